@@ -12,7 +12,7 @@ sys.path.insert(0, Dir("#").abspath)
 from trapsim.build import linux, qemu
 from trapsim.build.cache import locked, source_files
 from trapsim.build.steps import say
-from trapsim.build.targets import TARGETS
+from trapsim.build.targets import TARGETS, for_isa
 from trapsim.errors import TrapsimError
 from trapsim.paths import ROOT, cache_dir
 
@@ -36,7 +36,7 @@ host = Environment(
     ENV={"PATH": os.environ["PATH"]},
     CPPPATH=["#", "#guest/include", "#qemu-plugins/qemu/overlay/include"],
     # Debian builds SystemC as C++17, and the library refuses a user that says otherwise.
-    CPPDEFINES={"SC_CPLUSPLUS": "201703L"},
+    CPPDEFINES={"SC_CPLUSPLUS": "201703L", "TRAPSIM_SIMULATOR": None},
     CXXFLAGS=["-std=c++20", *OPTIMISE, "-g1", "-fno-plt", "-fvisibility=hidden", *WARNINGS],
     LINKFLAGS=[*OPTIMISE, "-flto-partition=one", "-Wl,--as-needed"],
     PRINT_CMD_LINE_FUNC=lambda line, *_: say(line),
@@ -44,17 +44,11 @@ host = Environment(
     SHLINKCOMSTR="linking ${TARGET.file}",
     LINKCOMSTR="linking ${TARGET.file}",
 )
-guest = host.Clone(
-    CC=f"{linux.CROSS_PREFIX}gcc",
-    CFLAGS=["-std=gnu11", "-O2", "-D_GNU_SOURCE", *WARNINGS],
-    LINKFLAGS=[],
-    CCCOMSTR="compiling $SOURCE",
-)
 
 
-def compiled(builder, *patterns):
+def compiled(builder, *patterns, folder=objects):
     return [
-        builder(str(objects / path.relative_to(ROOT)) + ".o", str(path))
+        builder(str(folder / path.relative_to(ROOT)) + ".o", str(path))
         for path in source_files(*patterns)
     ]
 
@@ -99,7 +93,7 @@ def plugins():
     }
     monitor = compiled(host.SharedObject, "systemc-mbm/device/*.cpp", "systemc-mbm/host/*.cpp")
     monitor += models()
-    linked = ["systemc", "z"]
+    linked = ["systemc", "z", "Zydis"]
     replay = compiled(host.SharedObject, "systemc-mbm/replay.cpp")
     libraries = host.Program(str(objects / "mbm-replay"), replay + monitor, LIBS=linked)
     for name, paths in sources.items():
@@ -110,22 +104,30 @@ def plugins():
     publish("plugins", libraries)
 
 
-def guest_programs():
-    init = compiled(guest.Object, "guest/init/*.c")
-    programs = guest.Program(str(objects / "init"), init, LINKFLAGS=["-s", "-static"])
+def guest_programs(isa):
+    guest = host.Clone(
+        CC=f"{isa}-linux-gnu-gcc",
+        CFLAGS=["-std=gnu11", "-O2", "-D_GNU_SOURCE", *WARNINGS],
+        CPPDEFINES={},
+        LINKFLAGS=[],
+        CCCOMSTR="compiling $SOURCE",
+    )
+    folder = objects / isa
+    init = compiled(guest.Object, "guest/init/*.c", folder=folder)
+    programs = guest.Program(str(folder / "init"), init, LINKFLAGS=["-s", "-static"])
     for source in source_files("workloads/src/*.c"):
-        part = compiled(guest.Object, str(source.relative_to(ROOT)))
-        programs += guest.Program(str(objects / source.stem), part, LIBS=["m"])
-    publish("guest-programs", programs)
+        part = compiled(guest.Object, str(source.relative_to(ROOT)), folder=folder)
+        programs += guest.Program(str(folder / source.stem), part, LIBS=["m"])
+    publish(for_isa("guest-programs", isa), programs)
 
 
 def model_tests():
     tests = compiled(host.SharedObject, "tests/models/*_test.cpp")
     dump = compiled(host.SharedObject, "tests/models/decode_dump.cpp")
     programs = host.Program(
-        str(objects / "model-tests"), tests + models(), LIBS=["gtest_main", "gtest", "z"]
+        str(objects / "model-tests"), tests + models(), LIBS=["gtest_main", "gtest", "z", "Zydis"]
     )
-    programs += host.Program(str(objects / "decode-dump"), dump + models(), LIBS=["z"])
+    programs += host.Program(str(objects / "decode-dump"), dump + models(), LIBS=["z", "Zydis"])
     publish("model-tests", programs)
 
 
@@ -133,8 +135,10 @@ RULES = {
     "qemu": lambda: target("qemu", [], lambda: qemu.build(lock)),
     "linux": lambda: target("linux", [], lambda: linux.build(lock)),
     "plugins": plugins,
-    "guest-programs": guest_programs,
+    "guest-programs": lambda: guest_programs("aarch64"),
     "model-tests": model_tests,
+    "linux-x86_64": lambda: target("linux-x86_64", [], lambda: linux.build(lock, "x86_64")),
+    "guest-programs-x86_64": lambda: guest_programs("x86_64"),
 }
 names = list(COMMAND_LINE_TARGETS) or list(RULES)
 if strange := set(names) - set(RULES):

@@ -20,7 +20,7 @@ from trapsim.errors import InputError, TrapsimError, unknown
 from trapsim.paths import cache_dir
 
 SUITE = "trixie"
-ARCHITECTURES = {"aarch64": "arm64"}
+ARCHITECTURES = {"aarch64": "arm64", "x86_64": "amd64"}
 DEBIAN_SUITES = {"bookworm", "trixie", "forky", "oldstable", "stable", "testing", "unstable", "sid"}
 
 

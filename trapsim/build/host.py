@@ -31,6 +31,8 @@ PROGRAMS = {
 HEADERS = {
     ("g++", "glib-2.0/glib/gmacros.h"): "libglib2.0-dev",
     ("g++", "libfdt.h"): "libfdt-dev",
+    ("g++", "gelf.h"): "libelf-dev",
+    ("g++", "Zydis/Zydis.h"): "libzydis-dev",
     ("g++", "zlib.h"): "zlib1g-dev",
     ("g++", "nlohmann/json.hpp"): "nlohmann-json3-dev",
     ("g++", "systemc.h"): "libsystemc-dev",

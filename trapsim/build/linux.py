@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The guest kernel: one build, with every folder of guest/ laid over it."""
+"""The guest kernel: one build an ISA, with the folders of guest/ laid over it."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from trapsim.build import host
@@ -25,17 +26,54 @@ ENVIRONMENT = {
 }
 
 
-def _settings() -> list[str]:
-    return [linux_tarball().version, tool_version(f"{CROSS_PREFIX}gcc"), *ENVIRONMENT.values()]
+@dataclass(frozen=True)
+class Port:
+    architecture: str
+    goals: tuple[str, ...]
+    image: str
 
 
-def artifact() -> Artifact:
-    files = source_files(*CONFIGS, PATCHES, "guest/*/overlay/**/*", "guest/include/**/*")
-    return Artifact("linux-aarch64", content_key(_settings(), files))
+PORTS = {
+    "aarch64": Port("arm64", ("Image",), "arch/arm64/boot/Image"),
+    "x86_64": Port("x86", ("vmlinux", "modules"), "Image"),
+}
 
 
-def _configure(tree: Path, steps: Steps) -> None:
-    wanted = "".join(path.read_text() for path in source_files(*CONFIGS))
+def _environment(isa: str) -> dict[str, str]:
+    return ENVIRONMENT | {"ARCH": PORTS[isa].architecture, "CROSS_COMPILE": f"{isa}-linux-gnu-"}
+
+
+def _settings(isa: str) -> list[str]:
+    compiler = tool_version(f"{isa}-linux-gnu-gcc")
+    return [linux_tarball().version, compiler, *_environment(isa).values()]
+
+
+def _folders(isa: str) -> list[Path]:
+    """A folder that has a configuration for some ISA is kept to those that it has one for."""
+    isas_of = {
+        folder: [name for name in PORTS if (folder / f"{name}.config").exists()]
+        for folder in sorted(ROOT.glob("guest/*"))
+    }
+    return [folder for folder, isas in isas_of.items() if isa in isas or not isas]
+
+
+def _files(isa: str, *patterns: str) -> list[Path]:
+    names = [folder.name for folder in _folders(isa)]
+    return source_files(*(f"guest/{name}/{pattern}" for pattern in patterns for name in names))
+
+
+def _configs(isa: str) -> list[Path]:
+    return _files(isa, "common.config", f"{isa}.config")
+
+
+def artifact(isa: str = "aarch64") -> Artifact:
+    files = _configs(isa) + _files(isa, "patches/*.patch", "overlay/**/*")
+    files += source_files("guest/include/**/*")
+    return Artifact(f"linux-{isa}", content_key(_settings(isa), files))
+
+
+def _configure(tree: Path, steps: Steps, isa: str) -> None:
+    wanted = "".join(path.read_text() for path in _configs(isa))
     (tree / "trapsim.config").write_text(wanted)
     steps.run("configuring", ["make", "KCONFIG_ALLCONFIG=trapsim.config", "allnoconfig"], tree)
     actual = (tree / ".config").read_text().splitlines()
@@ -47,17 +85,21 @@ def _configure(tree: Path, steps: Steps) -> None:
             raise TrapsimError(f"the kernel's configuration did not take '{line}'.")
 
 
-def build(lock: int) -> None:
-    steps = Steps("linux", lock, ENVIRONMENT)
-    tree = cache_dir() / "work" / f"linux-aarch64-{content_key(_settings())}"
+def build(lock: int, isa: str = "aarch64") -> None:
+    port = PORTS[isa]
+    steps = Steps("linux", lock, _environment(isa))
+    tree = cache_dir() / "work" / f"linux-{isa}-{content_key(_settings(isa))}"
     unpack(linux_tarball(), tree, steps, UNUSED)
-    files = overlay_files(*sorted(ROOT.glob("guest/*/overlay")))
+    files = overlay_files(*(folder / "overlay" for folder in _folders(isa)))
     files |= {
         f"include/{name}": path for name, path in overlay_files(ROOT / "guest/include").items()
     }
-    wanted = artifact()
-    lay_over(tree, source_files(PATCHES), files)
-    _configure(tree, steps)
-    steps.run("compiling", ["make", f"-j{cores()}", "Image"], tree)
-    monitors = sorted(tree.glob("trapsim/*/*.elf"))  # their symbols are not in vmlinux
-    wanted.publish([tree / "arch/arm64/boot/Image", tree / "vmlinux", tree / ".config", *monitors])
+    wanted = artifact(isa)
+    lay_over(tree, _files(isa, "patches/*.patch"), files)
+    _configure(tree, steps, isa)
+    steps.run("compiling", ["make", f"-j{cores()}", *port.goals], tree)
+    if "vmlinux" in port.goals:
+        steps.run("stripping", [f"{isa}-linux-gnu-strip", "-o", port.image, "vmlinux"], tree)
+    # Monitors, whose symbols are not in vmlinux, and modules.
+    extras = sorted([*tree.glob("trapsim/*/*.elf"), *tree.glob("trapsim/**/*.ko")])
+    wanted.publish([tree / port.image, tree / "vmlinux", tree / ".config", *extras])

@@ -9,8 +9,9 @@ from trapsim.build.upstream import lay_over, overlay_files, qemu_tarball, unpack
 from trapsim.paths import ROOT, cache_dir
 
 CONFIGURE = (
-    "--target-list=aarch64-softmmu",
+    "--target-list=aarch64-softmmu,x86_64-softmmu",
     "--with-devices-aarch64=trapsim",
+    "--with-devices-x86_64=trapsim",
     "--without-default-features",
     "--without-default-devices",
     "--enable-tcg",
@@ -23,7 +24,7 @@ CONFIGURE = (
     "--disable-qom-cast-debug",
     "--disable-stack-protector",
 )
-TARGETS = ("qemu-system-aarch64", "contrib/plugins/libcache.so")
+TARGETS = ("qemu-system-aarch64", "qemu-system-x86_64", "contrib/plugins/libcache.so")
 
 
 def _settings() -> list[str]:

@@ -3,6 +3,7 @@
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from trapsim.build import linux, qemu
@@ -25,9 +26,9 @@ def _plugins() -> Artifact:
     return _compiled("plugins", settings, *sources)
 
 
-def _guest_programs() -> Artifact:
+def _guest_programs(isa: str = "aarch64") -> Artifact:
     sources = ("guest/init/*", "workloads/src/*", "guest/include/**/*")
-    return _compiled("guest-programs", [tool_version(f"{linux.CROSS_PREFIX}gcc")], *sources)
+    return _compiled("guest-programs", [tool_version(f"{isa}-linux-gnu-gcc")], *sources)
 
 
 def _model_tests() -> Artifact:
@@ -40,7 +41,14 @@ TARGETS: dict[str, Callable[[], Artifact]] = {
     "plugins": _plugins,
     "guest-programs": _guest_programs,
     "model-tests": _model_tests,
+    "linux-x86_64": partial(linux.artifact, "x86_64"),
+    "guest-programs-x86_64": partial(_guest_programs, "x86_64"),
 }
+
+
+def for_isa(name: str, isa: str) -> str:
+    """The target `linux` or `guest-programs` of that ISA."""
+    return name if isa == "aarch64" else f"{name}-{isa}"
 
 
 def ensure(*names: str) -> dict[str, Path]:

@@ -8,12 +8,18 @@
 
 #define ADDS_A_ROUND 1000
 
+#ifdef __x86_64__
+#define ADD_ONE(operand) "add $1, %" #operand ";"
+#else
+#define ADD_ONE(operand) "add %" #operand ", %" #operand ", #1;"
+#endif
+
 static void dependent(long rounds)
 {
 	long sum = 0;
 
 	while (rounds--)
-		__asm__ volatile(".rept 1000; add %0, %0, #1; .endr" : "+r"(sum));
+		__asm__ volatile(".rept 1000;" ADD_ONE(0) ".endr" : "+r"(sum));
 }
 
 static void independent(long rounds)
@@ -21,8 +27,7 @@ static void independent(long rounds)
 	long a = 0, b = 0, c = 0, d = 0;
 
 	while (rounds--)
-		__asm__ volatile(".rept 250; add %0, %0, #1; add %1, %1, #1;"
-				 "add %2, %2, #1; add %3, %3, #1; .endr"
+		__asm__ volatile(".rept 250;" ADD_ONE(0) ADD_ONE(1) ADD_ONE(2) ADD_ONE(3) ".endr"
 				 : "+r"(a), "+r"(b), "+r"(c), "+r"(d));
 }
 

@@ -15,15 +15,21 @@ enum trapsim_marker {
 	TRAPSIM_ALARM = 5,
 	TRAPSIM_OUTPUT = 6,
 	TRAPSIM_EXIT = 7,
+	TRAPSIM_COUNT = 8,
+	TRAPSIM_CLIENT = 9,
 };
 
 /* A marker carries one number, and this many bytes of text or data. */
 #define TRAPSIM_PAYLOAD_BYTES 48
+#define TRAPSIM_COUNTERS 16
 
 union trapsim_payload {
 	char bytes[TRAPSIM_PAYLOAD_BYTES];
 	unsigned long words[TRAPSIM_PAYLOAD_BYTES / 8];
 };
+
+/* The simulator itself needs only the definitions above. */
+#ifndef TRAPSIM_SIMULATOR
 
 #ifdef __aarch64__
 
@@ -44,6 +50,27 @@ static inline void trapsim_marker(enum trapsim_marker marker, unsigned long numb
 			 : "r"(x1), "r"(x2), "r"(x3), "r"(x4), "r"(x5), "r"(x6), "r"(x7)
 			 : "memory");
 }
+
+#elif defined(__x86_64__)
+
+#define TRAPSIM_MARKER_INSTRUCTION ".byte 0x0f, 0x04, 0x5a, 0x00"
+
+static inline void trapsim_marker(enum trapsim_marker marker, unsigned long number,
+				  const union trapsim_payload *payload)
+{
+	register unsigned long r8 __asm__("r8") = payload->words[2];
+	register unsigned long r9 __asm__("r9") = payload->words[3];
+	register unsigned long r10 __asm__("r10") = payload->words[4];
+	register unsigned long r11 __asm__("r11") = payload->words[5];
+
+	__asm__ volatile(TRAPSIM_MARKER_INSTRUCTION
+			 :
+			 : "D"((unsigned long)marker), "S"(number), "d"(payload->words[0]),
+			   "c"(payload->words[1]), "r"(r8), "r"(r9), "r"(r10), "r"(r11)
+			 : "rax", "memory");
+}
+
+#endif
 
 /* Text past TRAPSIM_PAYLOAD_BYTES is cut off. */
 static inline union trapsim_payload trapsim_text(const char *text)
@@ -94,6 +121,23 @@ static inline void trapsim_alarm(const char *check)
 	const union trapsim_payload name = trapsim_text(check);
 
 	trapsim_marker(TRAPSIM_ALARM, 0, &name);
+}
+
+/* Add @amount to the counter that the system's file lists at @index. */
+static inline void trapsim_count(unsigned long index, unsigned long amount)
+{
+	union trapsim_payload which = { { 0 } };
+
+	which.words[0] = index;
+	trapsim_marker(TRAPSIM_COUNT, amount, &which);
+}
+
+/* What runs from now on is, or is no longer, a network client's, and is counted apart. */
+static inline void trapsim_client(int is_client)
+{
+	const union trapsim_payload none = { { 0 } };
+
+	trapsim_marker(TRAPSIM_CLIENT, is_client, &none);
 }
 
 #endif

@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The devices that QEMU is built with.
+CONFIG_Q35=y
+CONFIG_VTD=y
+CONFIG_EDU=y
+CONFIG_VIRTIO_PCI=y
+CONFIG_VIRTIO_NET=y
