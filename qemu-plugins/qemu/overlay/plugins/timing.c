@@ -7,6 +7,7 @@
 #include "qemu/main-loop.h"
 #include "qemu/plugin-timing.h"
 #include "qemu/timer.h"
+#include "exec/address-spaces.h"
 #include "exec/memory.h"
 #include "hw/boards.h"
 #include "hw/core/cpu.h"
@@ -59,6 +60,19 @@ uint8_t *qemu_plugin_ram(uint64_t *base, uint64_t *size)
     *base = ram->addr;
     *size = memory_region_size(ram);
     return memory_region_get_ram_ptr(ram);
+}
+
+uint64_t qemu_plugin_low_ram_size(void)
+{
+    MemoryRegion *part;
+
+    QTAILQ_FOREACH(part, &get_system_memory()->subregions, subregions_link)
+    {
+        if (part->alias == current_machine->ram && !part->alias_offset) {
+            return memory_region_size(part);
+        }
+    }
+    return memory_region_size(current_machine->ram);
 }
 
 uint64_t qemu_plugin_debug_translate(uint64_t vaddr)

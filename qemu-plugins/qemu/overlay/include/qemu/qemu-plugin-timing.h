@@ -14,7 +14,11 @@ enum qemu_plugin_exception_kind {
     QEMU_PLUGIN_EXCEPTION_SYNCHRONOUS,
 };
 
-/* An exception about to be taken. The vCPU is still in its old state. */
+/*
+ * An exception about to be taken. The vCPU is still in its old state. On x86
+ * the level is 2 for a VM exit, and the syndrome is the exit code or the vector,
+ * below a word that tells the access that faulted: 1 load, 2 store, 3 fetch.
+ */
 struct qemu_plugin_exception {
     enum qemu_plugin_exception_kind kind;
     unsigned int target_level;
@@ -35,6 +39,15 @@ struct qemu_plugin_timing_ops {
      * touches a device and will run again in a block of its own.
      */
     void (*rewind)(void);
+    /* The rest are x86's. The time-stamp counter: */
+    uint64_t (*cycles)(void);
+    /*
+     * Bytes of one page that no memory callback reports, touched by the block's
+     * last instruction or by the delivery of an exception.
+     */
+    void (*touch)(uint64_t vaddr, uint64_t paddr, uint32_t bytes, bool write);
+    /* An exception, a VM exit or a VM entry has loaded the vCPU's new state. */
+    void (*settled)(void);
 };
 
 /* From now on the plugin owns the virtual clock. Replaces -icount. */
@@ -52,6 +65,9 @@ const void *qemu_plugin_cpu_state(const char *name);
 
 /* Guest RAM in host memory, with its physical address and size. */
 uint8_t *qemu_plugin_ram(uint64_t *base, uint64_t *size);
+
+/* How much of it lies at that address. The rest begins at 4 GiB. */
+uint64_t qemu_plugin_low_ram_size(void);
 
 /* QEMU's own translation of @vaddr, or UINT64_MAX. Has no side effects. */
 uint64_t qemu_plugin_debug_translate(uint64_t vaddr);
