@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "models/types.hpp"
+#include "trapsim/marker.h"
 
 namespace trapsim {
 
@@ -24,6 +25,7 @@ inline constexpr std::array metric_names = {
 
 struct Counters {
     std::array<uint64_t, metric_names.size()> values{};
+    std::array<uint64_t, TRAPSIM_COUNTERS> of_guest{};  // what its markers count
 
     uint64_t& operator[](Metric metric) { return values[static_cast<size_t>(metric)]; }
     uint64_t operator[](Metric metric) const { return values[static_cast<size_t>(metric)]; }
@@ -61,6 +63,8 @@ class Ledger {
     }
 
     void count(Metric metric, uint64_t amount = 1) { counters_[metric] += amount; }
+
+    void count_for_guest(size_t index, uint64_t amount) { counters_.of_guest[index] += amount; }
 
     bool has_run_since_taken() const {
         return now_ != taken_at_ || counters_[Metric::instructions] != 0;

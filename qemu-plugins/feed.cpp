@@ -16,10 +16,12 @@ PhysicalMemory guest_ram() {
     uint64_t base = 0;
     uint64_t size = 0;
     const uint8_t* bytes = qemu_plugin_ram(&base, &size);
-    return {{base}, {bytes, size}};
+    return {{base}, {bytes, size}, qemu_plugin_low_ram_size()};
 }
 
 std::unique_ptr<Isa> isa_of(const Parameters& parameters) {
+    if (parameters.word("isa") == "x86_64")
+        return make_x86_64(qemu_plugin_cpu_state, parameters.word("tlb.tagging") != "asid");
     return make_aarch64(qemu_plugin_cpu_state, parameters.flag("tlb.contiguous_hint"));
 }
 
@@ -37,7 +39,7 @@ Feed::Feed(const std::string& folder, const Parameters& parameters)
       output_(folder + "/stdout.txt", std::ios::binary),
       machine_(parameters, isa_of(parameters), memory_, output_),
       ignored_address_bits_(machine_.isa().ignored_address_bits()) {
-    accesses_.front().instruction = longest_block;
+    accesses_.front().instruction = ~uint32_t{0};
     // What was printed before a hang must survive the kill.
     output_ << std::unitbuf;
     if (parameters.flag("profile")) {
@@ -67,8 +69,7 @@ void Feed::attach_monitor(const Parameters& parameters, const std::vector<Parame
 
 Feed::Translated& Feed::new_block(const void* host_address) {
     Translated& translated = blocks_.emplace_back();
-    translated.block.actual_address =
-        memory_.base + (static_cast<const uint8_t*>(host_address) - memory_.bytes.data());
+    translated.block.actual_address = memory_.address_of(host_address);
     return translated;
 }
 
@@ -89,8 +90,41 @@ const Instruction* Feed::end_block_before(uint64_t pc) {
     for (uint64_t at = pending_pc_; at != pc && completed < instructions.size(); ++completed) {
         at += instructions[completed].length;
     }
-    time_block(completed, pc);
+    // What a string moved before it faulted stays moved, and took its time.
+    const bool has_moved =
+        pc - pending_pc_ == pending_->resumed_at && last_access_->instruction == completed;
+    time_block(completed + size_t{has_moved}, pc);
     return completed < instructions.size() ? &instructions[completed] : nullptr;
+}
+
+void Feed::record_range(uint32_t instruction, VirtAddr address, PhysAddr actual, uint32_t bytes,
+                        bool is_write) {
+    // A copy's reads and writes come in turn, so either of the last two may go on.
+    for (Access* range : {last_access_, std::max(last_access_ - 1, accesses_.data())}) {
+        const uint64_t end = range->address.value + range->bytes;
+        if (range->instruction == instruction && range->is_write == is_write &&
+            range->address.page() == address.page() && address.value <= end &&
+            address + bytes >= range->address) {
+            range->address = std::min(range->address, address);
+            range->bytes = std::max(end, address.value + bytes) - range->address.value;
+            return;
+        }
+    }
+    if (last_access_ == &accesses_.back()) throw std::runtime_error("a block has too many ranges");
+    *++last_access_ = {address, instruction, bytes, actual, actual, nullptr, is_write};
+}
+
+void Feed::touch(VirtAddr address, PhysAddr actual, uint32_t bytes, bool is_write) {
+    record_range(pending_ == nullptr ? 0 : pending_->length - 1, address, actual, bytes, is_write);
+}
+
+void Feed::settle() {
+    if (pending_ != nullptr) return end_block(*pc_);  // it entered a guest
+    const std::span<const Access> accesses{&accesses_[1], last_access_ + 1};
+    machine_.enter_handler(accesses);
+    for (const auto& rider : riders_) rider->enter_handler(accesses);
+    last_access_ = accesses_.data();
+    now_ = machine_.now();
 }
 
 void Feed::take_exception(const qemu_plugin_exception& raw) {
@@ -98,6 +132,7 @@ void Feed::take_exception(const qemu_plugin_exception& raw) {
                                                 raw.target_level, raw.syndrome, raw.fault_address});
     if (exception.is_between_instructions) end_block(*pc_);
     const Instruction* interrupted = end_block_before(*pc_);
+    last_access_ = accesses_.data();  // a delivery may have faulted part way
     machine_.take(exception, interrupted);
     for (const auto& rider : riders_) rider->take(exception, interrupted);
     now_ = machine_.now();

@@ -60,6 +60,13 @@ class Feed {
         return *last_access_;
     }
 
+    // For an instruction that has ranges. The bytes lie in one page.
+    void record_range(uint32_t instruction, VirtAddr address, PhysAddr actual, uint32_t bytes,
+                      bool is_write);
+
+    // The same, by the pending block's last instruction or by the delivery of an exception.
+    void touch(VirtAddr address, PhysAddr actual, uint32_t bytes, bool is_write);
+
     // For the piece of a store that record() has just taken.
     void record_data(uint64_t address, const qemu_plugin_mem_value& value) {
         const uint64_t offset = (address - last_access_->address.value) % line_bytes;
@@ -72,9 +79,11 @@ class Feed {
     void snoop_dma(PhysAddr address, uint64_t bytes);
 
     void take_exception(const qemu_plugin_exception& raw);
+    void settle();
     void rewind();
     void idle_until(int64_t nanoseconds);
 
+    Cycle cycles() const { return now_; }
     int64_t nanoseconds() const;
     void set_deadline(int64_t nanoseconds) { deadline_ = cycle_at(nanoseconds); }
 
@@ -82,7 +91,8 @@ class Feed {
     [[noreturn]] void finish(const std::string& error);
 
   private:
-    static constexpr size_t longest_block = 512;  // TCG_MAX_INSNS
+    // Two for each of 512 instructions, and the pages of the longest run of a string.
+    static constexpr size_t most_accesses = 2048;
 
     Feed(const std::string& folder, const Parameters& parameters);
 
@@ -115,7 +125,7 @@ class Feed {
     std::atomic<Cycle> now_ = 0;
     std::atomic<Cycle> deadline_ = 0;
     // The first belongs to no instruction, so that there always is a last one.
-    std::array<Access, longest_block + 1> accesses_{};
+    std::array<Access, most_accesses + 1> accesses_{};
     Access* last_access_ = accesses_.data();
 
     std::string folder_;
@@ -133,7 +143,7 @@ class Feed {
     bool is_interrupting_ = false;
     // Each access's data, with room for the widest piece at its end.
     std::array<std::array<uint8_t, line_bytes + sizeof(qemu_plugin_mem_value::data)>,
-               longest_block + 1>
+               most_accesses + 1>
         stored_{};
 };
 

@@ -15,18 +15,20 @@ using Json = nlohmann::ordered_json;
 std::string_view name_of(Metric metric) { return metric_names[static_cast<size_t>(metric)]; }
 const char* name_of(Context context) { return context_names[static_cast<size_t>(context)]; }
 
-Json accounts_of(const Regions& regions) {
+Json accounts_of(const Regions& regions, const Isa& isa) {
     Json rows = Json::array();
     for (const Regions::Region& region : regions.all()) {
         for (const Regions::Account& account : region.accounts) {
             Json metrics;
             for (size_t i = 0; i < metric_names.size(); ++i) {
-                metrics[std::string{metric_names[i]}] = account.counters.values[i];
+                if (isa.can_count(static_cast<Metric>(i)))
+                    metrics[std::string{metric_names[i]}] = account.counters.values[i];
             }
             rows.push_back({{"region", region.name},
                             {"context", name_of(account.owner.context)},
                             {"domain", account.owner.domain},
-                            {"metrics", metrics}});
+                            {"metrics", metrics},
+                            {"counters", account.counters.of_guest}});
         }
     }
     return rows;
@@ -64,7 +66,7 @@ Json events_of(const Timeline& timeline) {
 
 Json describe(Machine& machine) {
     Json result = {{"error", ""},
-                   {"accounts", accounts_of(machine.regions())},
+                   {"accounts", accounts_of(machine.regions(), machine.isa())},
                    {"exits", exits_of(machine.regions())},
                    {"alarms", machine.alarms()},
                    {"region_instructions", machine.window().instructions()}};

@@ -48,6 +48,19 @@ void on_checked_access(unsigned /*cpu*/, qemu_plugin_meminfo_t info, uint64_t ad
     access.actual_last = actual_address(info, address + bytes - 1);
 }
 
+void on_range(unsigned /*cpu*/, qemu_plugin_meminfo_t info, uint64_t address, void* data) {
+    guarded([&] {
+        for (uint64_t left = 1U << qemu_plugin_mem_size_shift(info); left != 0;) {
+            const uint64_t bytes = std::min(left, page_bytes - address % page_bytes);
+            feed->record_range(index_in(data), {address},
+                               feed->is_checking() ? actual_address(info, address) : PhysAddr{},
+                               bytes, qemu_plugin_mem_is_store(info));
+            address += bytes;
+            left -= bytes;
+        }
+    });
+}
+
 template <qemu_plugin_vcpu_mem_cb_t on_address>
 void on_store(unsigned cpu, qemu_plugin_meminfo_t info, uint64_t address, void* data) {
     on_address(cpu, info, address, data);
@@ -55,6 +68,7 @@ void on_store(unsigned cpu, qemu_plugin_meminfo_t info, uint64_t address, void* 
 }
 
 qemu_plugin_vcpu_mem_cb_t callback_for(Kind kind) {
+    if (has_ranges(kind)) return on_range;
     if (feed->has_monitor() && kind != Kind::load)
         return feed->is_checking() ? on_store<on_checked_access> : on_store<on_access>;
     return feed->is_checking() ? on_checked_access : on_access;
@@ -67,25 +81,35 @@ void on_line_operand(unsigned /*cpu*/, void* data) {
     if (feed->is_checking()) access.actual_first = {qemu_plugin_debug_translate(line)};
 }
 
-void instrument(qemu_plugin_insn* instruction, uint32_t index, Feed::Translated& translated) {
+// Which of its instruction's accesses a slot makes.
+std::optional<qemu_plugin_mem_rw> accesses_of(Kind kind) {
+    if (kind == Kind::load || kind == Kind::load_compute) return QEMU_PLUGIN_MEM_R;
+    if (kind == Kind::store) return QEMU_PLUGIN_MEM_W;
+    if (kind == Kind::atomic || has_ranges(kind)) return QEMU_PLUGIN_MEM_RW;
+    return std::nullopt;
+}
+
+void instrument(qemu_plugin_insn* instruction, Feed::Translated& translated) {
     std::array<uint8_t, longest_instruction> bytes{};
     const std::span encoding{bytes.data(),
                              qemu_plugin_insn_data(instruction, bytes.data(), bytes.size())};
-    const Instruction decoded = feed->isa().decode(encoding);
-    translated.block.append(decoded);
-    std::memcpy(&translated.block.last_encoding, bytes.data(),
-                sizeof translated.block.last_encoding);
+    Block& block = translated.block;
+    const uint32_t first = block.length;
+    feed->isa().decode(encoding, block);
 
     if (const uint64_t* address = feed->isa().unreported_address(encoding)) {
         Feed::LineOperand& operand =
-            translated.line_operands.emplace_front(Feed::LineOperand{address, index});
-        qemu_plugin_register_vcpu_insn_exec_cb(instruction, on_line_operand, QEMU_PLUGIN_CB_R_REGS,
-                                               &operand);
-    } else if (decoded.kind == Kind::load || decoded.kind == Kind::store ||
-               decoded.kind == Kind::atomic) {
-        qemu_plugin_register_vcpu_mem_cb(instruction, callback_for(decoded.kind),
-                                         QEMU_PLUGIN_CB_NO_REGS, QEMU_PLUGIN_MEM_RW,
-                                         reinterpret_cast<void*>(uintptr_t{index}));
+            translated.line_operands.emplace_front(Feed::LineOperand{address, first});
+        return qemu_plugin_register_vcpu_insn_exec_cb(instruction, on_line_operand,
+                                                      QEMU_PLUGIN_CB_R_REGS, &operand);
+    }
+    for (uint32_t index = first; index < block.length; ++index) {
+        const Kind kind = block.instructions[index].kind;
+        if (const auto direction = accesses_of(kind)) {
+            qemu_plugin_register_vcpu_mem_cb(instruction, callback_for(kind),
+                                             QEMU_PLUGIN_CB_NO_REGS, *direction,
+                                             reinterpret_cast<void*>(uintptr_t{index}));
+        }
     }
 }
 
@@ -101,7 +125,7 @@ void on_translation(qemu_plugin_id_t /*id*/, qemu_plugin_tb* block) {
                 throw std::runtime_error(
                     "QEMU did not end a block after an instruction that changes translation");
             }
-            instrument(qemu_plugin_tb_get_insn(block, index), index, translated);
+            instrument(qemu_plugin_tb_get_insn(block, index), translated);
         }
         // The registers are all in memory between blocks, whatever the flags say.
         qemu_plugin_register_vcpu_tb_exec_cb(block, on_block, QEMU_PLUGIN_CB_NO_REGS,
@@ -123,6 +147,12 @@ constexpr qemu_plugin_timing_ops timing = {
     .exception =
         [](const qemu_plugin_exception* raw) { guarded([&] { feed->take_exception(*raw); }); },
     .rewind = [] { guarded([] { feed->rewind(); }); },
+    .cycles = []() -> uint64_t { return feed ? feed->cycles() : 0; },
+    .touch =
+        [](uint64_t address, uint64_t actual, uint32_t bytes, bool is_write) {
+            guarded([&] { feed->touch({address}, {actual}, bytes, is_write); });
+        },
+    .settled = [] { guarded([] { feed->settle(); }); },
 };
 
 constexpr qemu_plugin_device_ops monitor = {

@@ -9,11 +9,13 @@
 #include <string_view>
 
 #include "models/isa/aarch64/decoder.hpp"
+#include "models/isa/x86_64/encodings.hpp"
 #include "qemu-plugins/qemu_api.hpp"
 #include "trapsim/marker.h"
 
 namespace {
 
+bool is_x86 = false;
 bool adds_empty_callbacks = false;
 unsigned open_regions = 0;
 qemu_plugin_u64 instructions;
@@ -24,7 +26,8 @@ void on_access(unsigned /*cpu*/, qemu_plugin_meminfo_t /*info*/, uint64_t /*addr
                void* /*data*/) {}
 
 void on_marker(unsigned cpu, void* /*data*/) {
-    const uint64_t kind = *static_cast<const uint64_t*>(qemu_plugin_cpu_state("x"));
+    const uint64_t kind = static_cast<const uint64_t*>(
+        qemu_plugin_cpu_state(is_x86 ? "gpr" : "x"))[is_x86 ? trapsim::x86_64::rdi : 0];
     if (kind == TRAPSIM_BEGIN && open_regions++ == 0) {
         qemu_plugin_u64_set(instructions, cpu, 0);
         started = std::chrono::steady_clock::now();
@@ -38,17 +41,28 @@ void on_marker(unsigned cpu, void* /*data*/) {
     }
 }
 
+uint32_t first_word(const qemu_plugin_insn* instruction) {
+    uint32_t word = 0;
+    qemu_plugin_insn_data(instruction, &word, sizeof word);
+    return word;
+}
+
+// A string comes back to a block of its own for more iterations, and is still one instruction.
+bool resumes_a_string(const qemu_plugin_tb* block) {
+    return is_x86 && qemu_plugin_tb_n_insns(block) == 1 &&
+           trapsim::x86_64::is_repeated_string(first_word(qemu_plugin_tb_get_insn(block, 0)));
+}
+
 void on_translation(qemu_plugin_id_t /*id*/, qemu_plugin_tb* block) {
     const size_t count = qemu_plugin_tb_n_insns(block);
-    qemu_plugin_register_vcpu_tb_exec_inline_per_vcpu(block, QEMU_PLUGIN_INLINE_ADD_U64,
-                                                      instructions, count);
+    qemu_plugin_register_vcpu_tb_exec_inline_per_vcpu(
+        block, QEMU_PLUGIN_INLINE_ADD_U64, instructions, resumes_a_string(block) ? 0 : count);
     if (adds_empty_callbacks)
         qemu_plugin_register_vcpu_tb_exec_cb(block, on_block, QEMU_PLUGIN_CB_NO_REGS, nullptr);
     for (size_t index = 0; index < count; ++index) {
         qemu_plugin_insn* instruction = qemu_plugin_tb_get_insn(block, index);
-        uint32_t word = 0;
-        qemu_plugin_insn_data(instruction, &word, sizeof word);
-        if (word == trapsim::aarch64::marker_encoding) {
+        if (first_word(instruction) ==
+            (is_x86 ? trapsim::x86_64::marker_encoding : trapsim::aarch64::marker_encoding)) {
             qemu_plugin_register_vcpu_insn_exec_cb(instruction, on_marker, QEMU_PLUGIN_CB_R_REGS,
                                                    nullptr);
         } else if (adds_empty_callbacks) {
@@ -64,8 +78,9 @@ extern "C" {
 
 QEMU_PLUGIN_EXPORT int qemu_plugin_version = QEMU_PLUGIN_VERSION;
 
-QEMU_PLUGIN_EXPORT int qemu_plugin_install(qemu_plugin_id_t id, const qemu_info_t* /*info*/,
-                                           int argc, char** argv) {
+QEMU_PLUGIN_EXPORT int qemu_plugin_install(qemu_plugin_id_t id, const qemu_info_t* info, int argc,
+                                           char** argv) {
+    is_x86 = std::string_view{info->target_name} == "x86_64";
     adds_empty_callbacks = argc == 1 && std::string_view{argv[0]} == "empty=on";
     instructions = {qemu_plugin_scoreboard_new(sizeof(uint64_t)), 0};
     qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);

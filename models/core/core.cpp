@@ -7,6 +7,7 @@ Core::Core(const Parameters& parameters, Ledger& ledger, Mmu& mmu, Hierarchy& ca
     : ledger_(ledger),
       front_(parameters, ledger, mmu, caches),
       memory_(parameters, ledger, mmu, caches),
+      transfers_(parameters, ledger, memory_),
       mmu_(mmu),
       caches_(caches),
       latencies_{1,
@@ -25,14 +26,18 @@ Core::Core(const Parameters& parameters, Ledger& ledger, Mmu& mmu, Hierarchy& ca
       system_write_cycles_(parameters.number("core.system_write_cycles")),
       translation_write_cycles_(parameters.number("core.translation_write_cycles")),
       invalidate_cycles_(parameters.number("tlb.invalidate_cycles")),
-      maintenance_cycles_(parameters.number("cache.maintenance_cycles")) {}
+      flush_cycles_(parameters.number("tlb.flush_cycles")),
+      maintenance_cycles_(parameters.number("cache.maintenance_cycles")),
+      slow_register_cycles_(parameters.number("core.msr_cycles")),
+      guest_state_cycles_(parameters.number("vm.state_cycles")) {}
 
 Cycle Core::occupy(Cycle start, Cycle cycles, Metric cause) {
     ledger_.await(start + cycles, cause);
     return start + cycles;
 }
 
-Cycle Core::execute_oldest(const Instruction& instruction, const Access* access) {
+Cycle Core::execute_oldest(const Instruction& instruction, std::span<const Access> accesses) {
+    const Access* access = accesses.empty() ? nullptr : accesses.data();
     const Cycle start = ledger_.now();
     switch (instruction.kind) {
         case Kind::atomic:
@@ -61,6 +66,21 @@ Cycle Core::execute_oldest(const Instruction& instruction, const Access* access)
             return occupy(start, translation_write_cycles_, Metric::cycles_system_register);
         case Kind::invalidate_tlb:
             return occupy(start, invalidate_cycles_, Metric::cycles_tlb_invalidate);
+        case Kind::flush_tlb:
+            return occupy(start, flush_cycles_, Metric::cycles_tlb_invalidate);
+        case Kind::access_slow_register:
+            return occupy(start, slow_register_cycles_, Metric::cycles_system_register);
+        case Kind::move_guest_state:
+            return occupy(start, guest_state_cycles_, Metric::cycles_exit);
+        case Kind::access_port: {
+            const Response done =
+                caches_.access_uncached(MemoryType::device, false, memory_.drain(start));
+            ledger_.await(done.ready, done.source);
+            return done.ready;
+        }
+        case Kind::string:
+        case Kind::scattered:
+            return transfers_.run(instruction.kind, accesses) + 1;
         default:
             return start + 1;
     }

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "models/core/front_end.hpp"
-#include "models/core/load_store_unit.hpp"
+#include "models/core/transfers.hpp"
 
 namespace trapsim {
 
@@ -24,6 +24,11 @@ class Core {
         front_.refetch();
     }
 
+    // The accesses that delivering an exception made.
+    void touch(std::span<const Access> ranges) {
+        front_.hold(transfers_.run(Kind::scattered, ranges));
+    }
+
     Cycle stores_done() const { return memory_.stores_done(); }
 
   protected:
@@ -37,6 +42,12 @@ class Core {
             return next_ != end_ && next_->instruction == instruction ? next_++ : nullptr;
         }
 
+        std::span<const Access> take_all(size_t instruction) {
+            const Access* first = next_;
+            while (take(instruction) != nullptr) continue;
+            return {first, next_};
+        }
+
       private:
         const Access* next_;
         const Access* end_;
@@ -47,7 +58,8 @@ class Core {
     }
 
     // Executes an instruction that runs when oldest, and returns when it can retire.
-    [[gnu::noinline]] Cycle execute_oldest(const Instruction& instruction, const Access* access);
+    [[gnu::noinline]] Cycle execute_oldest(const Instruction& instruction,
+                                           std::span<const Access> accesses);
 
     // What such an instruction does to the front end, once it has retired.
     void after_oldest(const Instruction& instruction);
@@ -60,6 +72,7 @@ class Core {
     Cycle occupy(Cycle start, Cycle cycles, Metric cause);
     Cycle maintain_line(const Instruction& instruction, const Access& access, Cycle time);
 
+    Transfers transfers_;
     Mmu& mmu_;
     Hierarchy& caches_;
     std::array<Cycle, static_cast<size_t>(Latency::system_read) + 1> latencies_;
@@ -68,7 +81,10 @@ class Core {
     Cycle system_write_cycles_;
     Cycle translation_write_cycles_;
     Cycle invalidate_cycles_;
+    Cycle flush_cycles_;
     Cycle maintenance_cycles_;
+    Cycle slow_register_cycles_;
+    Cycle guest_state_cycles_;
 };
 
 std::unique_ptr<Core> make_out_of_order_core(const Parameters& parameters, Ledger& ledger, Mmu& mmu,

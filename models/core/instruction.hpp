@@ -23,8 +23,9 @@ enum class Kind : uint8_t {
     load,
     store,
     branch,
-    divide,     // not pipelined
-    zero_line,  // a store of a whole cache line
+    divide,        // not pipelined
+    zero_line,     // a store of a whole cache line
+    load_compute,  // an operation on a value from memory, in one slot of the pipeline
 
     // These wait until they are the oldest instruction.
     atomic,
@@ -38,15 +39,26 @@ enum class Kind : uint8_t {
     complete_memory,
     serialise,
     write_system_register,
+    access_slow_register,  // an MSR
+    access_port,
+    move_guest_state,
+    string,     // streams through ranges of memory
+    scattered,  // several accesses, one after another
 
     // These change how later instructions translate or count, and always end a block.
     write_translation_register,
     invalidate_tlb,
+    flush_tlb,
     return_from_exception,
+    system_call,  // where it is no exception
+    return_from_system_call,
+    enter_guest,
+    change_mode,
     marker,
 };
 
 constexpr bool runs_when_oldest(Kind kind) { return kind >= Kind::atomic; }
+constexpr bool has_ranges(Kind kind) { return kind == Kind::string || kind == Kind::scattered; }
 constexpr bool changes_the_machine(Kind kind) { return kind >= Kind::write_translation_register; }
 
 enum class Port : uint8_t { integer, multiply, branch, load, store, vector, none };
@@ -75,17 +87,21 @@ constexpr uint8_t release = 32;
 constexpr uint8_t as_user = 64;  // a kernel access with the user's rights
 }  // namespace flag
 
+// One slot of the pipeline. An instruction may take several, of which the last has its length and
+// its count, and two instructions may share one.
 struct alignas(16) Instruction {
     Kind kind = Kind::compute;
     Port port = Port::integer;
     Latency latency = Latency::single;
     uint8_t flags = 0;
     uint8_t length = 0;
+    uint8_t count = 1;
     // For a memory access, its address's registers, and first among the results its updated base.
     std::array<Register, 3> sources{no_source, no_source, no_source};
     std::array<Register, 2> results{no_result, no_result};
     uint8_t data_count = 0;
-    std::array<Register, 4> data{};  // what is loaded or stored
+    std::array<Register, 4>
+        data{};  // what is loaded or stored; for load_compute, its other sources
 
     bool has(uint8_t wanted) const { return (flags & wanted) != 0; }
     std::span<const Register> data_registers() const { return {data.data(), data_count}; }
@@ -96,18 +112,23 @@ struct Block {
     void append(const Instruction& instruction) {
         instructions.push_back(instruction);
         ++length;
+        count += instruction.count;
         ends_in_change = changes_the_machine(instruction.kind);
     }
 
-    // These two repeat what `instructions` says, to save the hot path from reading it.
+    // These repeat what `instructions` says, to save the hot path from reading it.
     uint32_t length = 0;
+    uint32_t count = 0;
     bool ends_in_change = false;
+    bool may_change_mode = false;  // it was not decoded, so nobody knows
+    // The offset of a last instruction that stops for interrupts, and is then begun again.
+    uint64_t resumed_at = uint64_t{1} << 63;
     std::vector<Instruction> instructions;
     uint64_t last_encoding = 0;  // for the ISA to act on, if that instruction changes the machine
     PhysAddr actual_address;     // where the functional machine fetched it
 };
 
-// All the bytes that one instruction touched.
+// All the bytes that one instruction touched. One that has ranges makes several, each in one page.
 struct Access {
     VirtAddr address;
     uint32_t instruction = 0;  // its index in the block
@@ -116,7 +137,8 @@ struct Access {
     PhysAddr actual_first;
     PhysAddr actual_last;
     const uint8_t* data =
-        nullptr;  // what a store wrote. Known only to a machine with a bus device.
+        nullptr;            // what a store wrote. Known only to a machine with a bus device.
+    bool is_write = false;  // of a range
 
     uint64_t bytes_in_first_line() const {
         return std::min<uint64_t>(bytes, line_bytes - address.value % line_bytes);
@@ -132,6 +154,14 @@ struct BlockRun {
     size_t completed;
     std::span<const Access> accesses;  // in order of their instructions
     VirtAddr next_pc;
+
+    uint64_t retired() const {
+        if (completed == block.length) [[likely]]
+            return block.count - uint64_t{next_pc.value - pc.value == block.resumed_at};
+        uint64_t count = 0;
+        for (size_t index = 0; index < completed; ++index) count += block.instructions[index].count;
+        return count;
+    }
 };
 
 }  // namespace trapsim

@@ -27,7 +27,10 @@ class LoadStoreUnit {
     // Advances `time` past the translation.
     Placement place(const Instruction& instruction, const Access& access, Rights wanted,
                     Cycle& time) {
-        const Rights needed = mmu_.needed(wanted, instruction.has(flag::as_user));
+        return place(access, mmu_.needed(wanted, instruction.has(flag::as_user)), time);
+    }
+
+    Placement place(const Access& access, Rights needed, Cycle& time) {
         const Translation& page =
             mmu_.translate_data(access.address, needed, access.actual_first, time);
         const PhysAddr first{page.apply(access.address.value)};
@@ -56,6 +59,14 @@ class LoadStoreUnit {
             return load_in_order(instruction, access, placement, time);
         }
         return load_cached(access, placement, time);
+    }
+
+    // Starts to read one line of a range, and does not wait for it.
+    Response read_ahead(const Placement& placement, Cycle time) {
+        ledger_.count(Metric::loads);
+        return placement.type == MemoryType::cached
+                   ? caches_.read(placement.lines[0], time)
+                   : caches_.access_uncached(placement.type, false, time);
     }
 
     // When the store queue next has room, and what its oldest store is waiting for.

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // An instruction-driven out-of-order core. It keeps times, not a pipeline: each instruction gets a
 // dispatch, issue, completion and retirement cycle from those of the instructions before it.
-// One instruction is one micro-operation, and the reorder buffer is also the issue window.
+// The reorder buffer is also the issue window.
 #include "models/core/core.hpp"
 
 namespace trapsim {
@@ -34,6 +34,8 @@ class OutOfOrderCore final : public Core {
             } else if (instruction.kind == Kind::branch) {
                 front_.redirect(instruction, pc, run.next_pc,
                                 compute(instruction, schedule(instruction)));
+            } else if (runs_when_oldest(instruction.kind)) {
+                run_oldest(instruction, accesses.take_all(index));
             } else {
                 run_other(instruction, accesses.take(index));
             }
@@ -45,8 +47,8 @@ class OutOfOrderCore final : public Core {
     void run_other(const Instruction& instruction, const Access* access) {
         if (instruction.kind == Kind::load && access != nullptr) {
             load(instruction, *access);
-        } else if (runs_when_oldest(instruction.kind)) {
-            run_oldest(instruction, access);
+        } else if (instruction.kind == Kind::load_compute && access != nullptr) {
+            load_and_compute(instruction, *access);
         } else if (access != nullptr) {
             store(instruction, *access);
         } else {
@@ -62,8 +64,12 @@ class OutOfOrderCore final : public Core {
     // A port hands out its turns in program order, from dispatch. That bounds its throughput
     // exactly, but instructions that wake together after a long wait do not compete again.
     Issue schedule(const Instruction& instruction) {
+        return schedule(instruction, instruction.port);
+    }
+
+    Issue schedule(const Instruction& instruction, Port port) {
         const Cycle dispatched = front_.dispatch(reorder_buffer_.oldest());
-        const Cycle turn = ports_[static_cast<size_t>(instruction.port)].pass(dispatched);
+        const Cycle turn = ports_[static_cast<size_t>(port)].pass(dispatched);
         const auto& [first, second, third] = instruction.sources;
         return {dispatched,
                 std::max(std::max(turn, ready_[first]), std::max(ready_[second], ready_[third]))};
@@ -112,6 +118,19 @@ class OutOfOrderCore final : public Core {
         load_queue_.push(ledger_.now());
     }
 
+    void load_and_compute(const Instruction& instruction, const Access& access) {
+        front_.hold(load_queue_.oldest());
+        const Issue loading = schedule(instruction, Port::load);
+        const Cycle issued = loading.issued > ledger_.now() ? wait_for(loading) : loading.issued;
+        Cycle ready = memory_.load(instruction, access, issued);
+        ledger_.wait(ready, Metric::cycles_l1d);
+        for (const Register source : instruction.data_registers())
+            ready = std::max(ready, ready_[source]);
+        const Cycle turn = ports_[static_cast<size_t>(instruction.port)].pass(loading.dispatched);
+        compute(instruction, {loading.dispatched, std::max(ready, turn)});
+        load_queue_.push(ledger_.now());
+    }
+
     void store(const Instruction& instruction, const Access& access) {
         front_.stall(memory_.room().ready, memory_.room().source);
         Cycle time = issue(instruction);
@@ -127,9 +146,9 @@ class OutOfOrderCore final : public Core {
         memory_.commit(instruction, access, placement, data_ready);
     }
 
-    void run_oldest(const Instruction& instruction, const Access* access) {
+    void run_oldest(const Instruction& instruction, std::span<const Access> accesses) {
         ledger_.wait(front_.dispatch(reorder_buffer_.oldest()), Metric::cycles_dispatch);
-        const Cycle done = execute_oldest(instruction, access);
+        const Cycle done = execute_oldest(instruction, accesses);
         for (const Register result : instruction.results) ready_[result] = done;
         retire(done);
         after_oldest(instruction);

@@ -16,7 +16,7 @@ class SimpleCore final : public Core {
             const Instruction& instruction = run.block.instructions[index];
             front_.hold(ledger_.now());
             front_.fetch(pc, run);
-            execute(instruction, accesses.take(index));
+            execute(instruction, accesses.take_all(index));
             if (instruction.kind == Kind::branch) {
                 front_.hold(ledger_.now());
                 front_.redirect(instruction, pc, run.next_pc, ledger_.now());
@@ -26,9 +26,10 @@ class SimpleCore final : public Core {
     }
 
   private:
-    void execute(const Instruction& instruction, const Access* access) {
+    void execute(const Instruction& instruction, std::span<const Access> accesses) {
+        const Access* access = accesses.empty() ? nullptr : accesses.data();
         if (runs_when_oldest(instruction.kind)) {
-            execute_oldest(instruction, access);
+            execute_oldest(instruction, accesses);
             ledger_.retire_at(ledger_.now() + 1);
             after_oldest(instruction);
         } else if (access == nullptr) {
@@ -36,6 +37,10 @@ class SimpleCore final : public Core {
             ledger_.retire_at(ledger_.now() + 1);
         } else if (instruction.kind == Kind::load) {
             memory_.load(instruction, *access, ledger_.now());
+            ledger_.retire_at(ledger_.now() + 1);
+        } else if (instruction.kind == Kind::load_compute) {
+            ledger_.wait(memory_.load(instruction, *access, ledger_.now()), Metric::cycles_l1d);
+            ledger_.await(ledger_.now() + latency_of(instruction), Metric::cycles_execute);
             ledger_.retire_at(ledger_.now() + 1);
         } else {
             ledger_.wait(memory_.room().ready, memory_.room().source);

@@ -29,8 +29,7 @@ Symbols::Name Profiler::name_at(VirtAddr address) {
     const PhysicalMemory& memory = mmu_.memory();
     if (!memory.contains(place.address)) return Symbols::unknown;
     if (is_user_) {
-        const uint8_t* line =
-            &memory.bytes[(place.address.line() << line_shift) - memory.base.value];
+        const uint8_t* line = &memory.bytes[memory.offset_of({place.address.line() << line_shift})];
         return symbols_.at(Symbols::Space::user,
                            crc32(0, line, line_bytes) << page_shift | address.value % page_bytes);
     }

@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <memory>
+#include <stdexcept>
 #include <string>
 
 #include "models/core/instruction.hpp"
@@ -17,6 +18,14 @@ namespace trapsim {
 // Where the functional machine keeps a piece of state, by name.
 using StateLookup = std::function<const void*(const char*)>;
 
+template <typename Value = uint64_t>
+const Value* find_state(const StateLookup& state, const char* name) {
+    const void* found = state(name);
+    if (found == nullptr)
+        throw std::runtime_error(std::string{"the machine has no register "} + name);
+    return static_cast<const Value*>(found);
+}
+
 constexpr VirtAddr canonical(uint64_t address, unsigned ignored_bits) {
     return {static_cast<uint64_t>(static_cast<int64_t>(address << ignored_bits) >> ignored_bits)};
 }
@@ -24,6 +33,8 @@ constexpr VirtAddr canonical(uint64_t address, unsigned ignored_bits) {
 struct Mode {
     AddressSpace space;
     Privilege privilege = Privilege::kernel;
+    bool is_guest = space.nested != nullptr;
+    uint64_t process = space.tag.value;  // changes when another process may be running
 };
 
 struct Marker {
@@ -57,6 +68,9 @@ struct Exception {
     bool is_between_instructions = false;
     std::optional<Fault> fault = std::nullopt;  // if translation refused an access
     Privilege target = Privilege::kernel;
+    // The handler's mode is not known until the functional machine says that it has settled.
+    bool settles_later = false;
+    std::array<std::optional<Invalidation>, 2> dropped{};  // as a side effect of the fault
 };
 
 // Every method that reads the machine's state is called between blocks.
@@ -64,7 +78,10 @@ class Isa {
   public:
     virtual ~Isa() = default;
 
-    virtual Instruction decode(std::span<const uint8_t> encoding) const = 0;
+    // Adds an instruction to the block.
+    virtual void decode(std::span<const uint8_t> encoding, Block& block) const = 0;
+
+    virtual bool can_count(Metric metric) const = 0;
 
     // How many of an address's top bits translation ignores.
     virtual unsigned ignored_address_bits() const = 0;
@@ -76,12 +93,14 @@ class Isa {
     // call.
     virtual Mode mode(std::optional<Privilege> privilege) = 0;
 
-    virtual Invalidation invalidation(uint64_t encoding) const = 0;
+    // What an instruction that changes the machine has invalidated. Called once for each.
+    virtual std::optional<Invalidation> invalidation(uint64_t encoding) = 0;
     virtual Marker marker() const = 0;
     virtual CallFrame call_frame() const { return {}; }
     virtual Exception classify(const RawException& raw) const = 0;
 };
 
 std::unique_ptr<Isa> make_aarch64(const StateLookup& state, bool honours_contiguous_hint);
+std::unique_ptr<Isa> make_x86_64(const StateLookup& state, bool tags_by_nested_root);
 
 }  // namespace trapsim

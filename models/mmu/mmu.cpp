@@ -4,8 +4,8 @@
 namespace trapsim {
 namespace {
 
-Tlb make_tlb(const Parameters& parameters, const std::string& name, const std::string& policy) {
-    return {parameters.number(name + ".entries"), parameters.number(name + ".ways"),
+Tlb make_tlb(const Parameters& parameters, const std::string& prefix, const std::string& policy) {
+    return {parameters.number(prefix + "entries"), parameters.number(prefix + "ways"),
             policies().at(policy)(parameters)};
 }
 
@@ -24,9 +24,13 @@ Translation lost_mapping(VirtAddr address, Tag tag) {
 Mmu::Mmu(const Parameters& parameters, Ledger& ledger, Hierarchy& caches, PhysicalMemory memory)
     : ledger_(ledger),
       checker_(parameters.flag("check") ? std::make_unique<Checker>() : nullptr),
-      code_{make_tlb(parameters, "tlb.l1i", "lru"), Metric::tlb_l1i_misses},
-      data_{make_tlb(parameters, "tlb.l1d", "lru"), Metric::tlb_l1d_misses},
-      l2_(make_tlb(parameters, "tlb.l2", parameters.word("tlb.l2.policy"))),
+      l2_(make_tlb(parameters, "tlb.l2.", parameters.word("tlb.l2.policy"))),
+      l2_code_(make_tlb(parameters, "tlb.l2i.", "lru")),
+      code_{make_tlb(parameters, "tlb.l1i.", "lru"), make_tlb(parameters, "tlb.l1i.huge_", "lru"),
+            l2_code_.is_present() ? l2_code_ : l2_, Metric::tlb_l1i_misses},
+      data_{make_tlb(parameters, "tlb.l1d.", "lru"), make_tlb(parameters, "tlb.l1d.huge_", "lru"),
+            l2_, Metric::tlb_l1d_misses},
+      l2_holds_huge_(parameters.flag("tlb.l2.holds_huge")),
       l2_latency_(parameters.number("tlb.l2.latency")),
       walker_(parameters, ledger, caches, memory),
       is_tagged_(parameters.word("tlb.tagging") != "none") {}
@@ -43,10 +47,13 @@ void Mmu::switch_to(const AddressSpace& space, Privilege privilege) {
     if (checker_) checker_->set_privilege(privilege);
 }
 
-// Without tags, a new address space costs the entries that are not global, and a new domain all.
+// Without tags, a new address space costs the entries that are not global, and a new domain all but
+// the guest-physical entries that their root tells apart.
 void Mmu::flush_untagged(Tag last, Tag next) {
     if (last.domain() != next.domain()) {
-        invalidate({.tag = next, .compared = Tag::regime_field});
+        const bool has_root = ((last.value | next.value) & Tag::root_field) != 0;
+        invalidate(
+            {.tag = next, .compared = Tag::regime_field | (has_root ? Tag::guest_physical : 0)});
     } else if (last.space() != next.space()) {
         invalidate({.tag = next,
                     .compared = Tag::regime_field | Tag::guest_physical,
@@ -56,15 +63,16 @@ void Mmu::flush_untagged(Tag last, Tag next) {
 
 const Translation* Mmu::look_up(Side& side, VirtAddr address, Cycle& time) {
     if (const Translation* entry = side.tlb.find(address.value, space_.tag)) return entry;
+    if (const Translation* entry = side.huge.find(address.value, space_.tag)) return entry;
     ledger_.count(side.misses);
 
-    if (l2_.is_present()) {
+    if (side.l2.is_present()) {
         time += l2_latency_;
         ledger_.wait(time, Metric::cycles_tlb);
-        if (const Translation* entry = l2_.find(address.value, space_.tag)) {
+        if (const Translation* entry = side.l2.find(address.value, space_.tag)) {
             latest_ = *entry;
             latest_.ready = std::max(time, entry->ready);
-            side.tlb.insert(latest_);
+            side.array_for(latest_).insert(latest_);
             return &latest_;
         }
         ledger_.count(Metric::tlb_l2_misses);
@@ -73,14 +81,21 @@ const Translation* Mmu::look_up(Side& side, VirtAddr address, Cycle& time) {
     const std::optional<Translation> walked = walker_.walk(address, space_, time);
     if (!walked) return nullptr;
     latest_ = *walked;
-    l2_.insert(latest_);
-    side.tlb.insert(latest_);
+    if (l2_holds_huge_ || latest_.shift == page_shift) side.l2.insert(latest_);
+    side.array_for(latest_).insert(latest_);
     return &latest_;
 }
 
 const Translation& Mmu::translate_slowly(Side& side, VirtAddr address, Rights needed, Cycle& time) {
     const Translation* entry = look_up(side, address, time);
     if (allows(entry, needed)) return *entry;
+
+    if (entry != nullptr && entry->is_clean) {
+        ledger_.count(Metric::tlb_refreshes);
+        drop({space_.tag, Tag::every_field, address.value, false, true});
+        entry = look_up(side, address, time);
+        if (allows(entry, needed)) return *entry;
+    }
 
     // Software may grant more without invalidating. Hardware then takes one spurious fault, which
     // the functional machine does not: the model charges only the second walk.
@@ -123,9 +138,8 @@ void Mmu::forget() {
 }
 
 void Mmu::drop(const Invalidation& invalidation) {
-    code_.tlb.invalidate(invalidation);
-    data_.tlb.invalidate(invalidation);
-    l2_.invalidate(invalidation);
+    for (Tlb* tlb : {&code_.tlb, &code_.huge, &data_.tlb, &data_.huge, &l2_, &l2_code_})
+        tlb->invalidate(invalidation);
     walker_.invalidate(invalidation);
 }
 

@@ -6,7 +6,8 @@
 
 namespace trapsim {
 
-// Split L1 TLBs, a shared L2 TLB, and the walker behind them.
+// Split L1 TLBs, an L2 TLB, and the walker behind them. An L1 TLB may have a second array for
+// large pages, and the L2 TLB one for code.
 class Mmu {
   public:
     Mmu(const Parameters& parameters, Ledger& ledger, Hierarchy& caches, PhysicalMemory memory);
@@ -36,6 +37,9 @@ class Mmu {
 
     void invalidate(const Invalidation& invalidation);
 
+    // The same, as a side effect that is not counted and that no software may rely on.
+    void drop(const Invalidation& invalidation);
+
     // Empties everything without counting it: the tables may have changed unseen.
     void forget();
 
@@ -44,12 +48,19 @@ class Mmu {
   private:
     struct Side {
         Tlb tlb;
+        Tlb huge;
+        Tlb& l2;
         Metric misses;
+
+        Tlb& array_for(const Translation& entry) {
+            return entry.shift > page_shift && huge.is_present() ? huge : tlb;
+        }
     };
 
     const Translation& translate(Side& side, VirtAddr address, Rights needed, PhysAddr actual,
                                  Cycle& time) {
         const Translation* entry = side.tlb.recent(address.value, space_.tag);
+        if (entry == nullptr) entry = side.huge.recent(address.value, space_.tag);
         if (entry == nullptr || (entry->rights & needed) == 0) {
             entry = &translate_slowly(side, address, needed, time);
         }
@@ -62,16 +73,17 @@ class Mmu {
     [[gnu::noinline]] const Translation& translate_slowly(Side& side, VirtAddr address,
                                                           Rights needed, Cycle& time);
     const Translation* look_up(Side& side, VirtAddr address, Cycle& time);
-    void drop(const Invalidation& invalidation);
     void flush_untagged(Tag last, Tag next);
 
     Ledger& ledger_;
     AddressSpace space_;
     Rights own_rights_ = 0;  // those that the current privilege goes by
     std::unique_ptr<Checker> checker_;
+    Tlb l2_;
+    Tlb l2_code_;
     Side code_;
     Side data_;
-    Tlb l2_;
+    bool l2_holds_huge_;
     Cycle l2_latency_;
     Walker walker_;
     Translation latest_;

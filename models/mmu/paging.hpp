@@ -23,6 +23,7 @@ struct WalkStep {
     Rights rights = rights::all;      // what the levels so far allow
     MemoryType type = MemoryType::cached;
     bool global = false;
+    bool is_clean = false;
 };
 
 class Paging {
@@ -32,6 +33,9 @@ class Paging {
     // The root table for an address. With paging off, the leaf itself.
     virtual WalkStep root(uint64_t address) const = 0;
     virtual WalkStep follow(const WalkStep& table, uint64_t descriptor) const = 0;
+
+    // What nested tables must allow for a guest's table to be walked.
+    virtual Rights needed_by_walks() const { return rights::of_kernel(rights::read); }
 };
 
 struct AddressSpace {
@@ -44,13 +48,29 @@ struct AddressSpace {
 struct PhysicalMemory {
     PhysAddr base;
     std::span<const uint8_t> bytes;
+    // A PC has a hole for devices. What does not fit below it lies from 4 GiB up.
+    uint64_t low_bytes = bytes.size();
 
-    bool contains(PhysAddr address) const { return address.value - base.value < bytes.size(); }
+    static constexpr uint64_t high_base = uint64_t{1} << 32;
+
+    bool contains(PhysAddr address) const { return offset_of(address) < bytes.size(); }
+
+    uint64_t offset_of(PhysAddr address) const {
+        if (address.value - base.value < low_bytes) return address.value - base.value;
+        const bool is_high = address.value - high_base < bytes.size() - low_bytes;
+        return is_high ? address.value - high_base + low_bytes : bytes.size();
+    }
+
+    PhysAddr address_of(const void* byte) const {
+        const uint64_t offset = static_cast<const uint8_t*>(byte) - bytes.data();
+        if (offset >= bytes.size()) return unmapped;
+        return offset < low_bytes ? base + offset : PhysAddr{high_base + offset - low_bytes};
+    }
 
     std::optional<uint64_t> read_descriptor(PhysAddr address) const {
         if (!contains(address)) return std::nullopt;
         uint64_t descriptor = 0;
-        std::memcpy(&descriptor, &bytes[address.value - base.value], sizeof descriptor);
+        std::memcpy(&descriptor, &bytes[offset_of(address)], sizeof descriptor);
         return descriptor;
     }
 };

@@ -30,6 +30,8 @@ struct Tag {
     static constexpr uint64_t regime_field = uint64_t{0xff} << 32;    // such as EL1&0, or EL2
     static constexpr uint64_t paging_off = uint64_t{1} << 40;
     static constexpr uint64_t guest_physical = uint64_t{1} << 41;
+    static constexpr unsigned root_shift = 42;
+    static constexpr uint64_t root_field = ~low_bits(root_shift);  // the nested root's frame
     static constexpr uint64_t every_field = ~uint64_t{0};
 
     uint64_t value = every_field;  // matches no address space
@@ -43,7 +45,7 @@ struct Tag {
 
     // The tag of this virtual machine's nested translations.
     constexpr Tag nested() const {
-        return {(value & (regime_field | domain_field)) | guest_physical};
+        return {(value & (regime_field | domain_field | root_field)) | guest_physical};
     }
     constexpr bool operator==(const Tag&) const = default;
 };
@@ -62,6 +64,7 @@ struct Translation {
     uint8_t mapping_shift = page_shift;
     Rights rights = 0;
     MemoryType type = MemoryType::cached;
+    bool is_clean = false;  // it lacks the right to write only until a walk sets its dirty bit
 
     bool is_valid() const { return tag != Tag{}; }
     bool is_global() const { return compared != Tag::every_field; }
@@ -77,6 +80,7 @@ struct Invalidation {
     std::optional<uint64_t> address = std::nullopt;
     bool keeps_globals = false;
     bool leaves_only = false;  // spares the walk cache
+    bool all_tables = false;   // empties the walk cache for the tag, whatever the address
 
     bool covers(const Translation& entry) const {
         return ((entry.tag.value ^ tag.value) & compared & entry.compared) == 0 &&

@@ -14,7 +14,8 @@ Translation entry_for(uint64_t address, Tag tag, const WalkStep& step, uint8_t s
             .shift = shift,
             .mapping_shift = shift,
             .rights = step.rights,
-            .type = step.type};
+            .type = step.type,
+            .is_clean = step.is_clean};
 }
 
 // One entry for both dimensions covers the smaller page, and allows what both allow.
@@ -36,6 +37,7 @@ Walker::Walker(const Parameters& parameters, Ledger& ledger, Hierarchy& caches,
       caches_(caches),
       memory_(memory),
       starts_at_l1_(parameters.word("walk.first_cache") == "l1d"),
+      start_cycles_(parameters.number("walk.start_cycles")),
       walkers_(parameters.number("walk.concurrent")),
       walk_cache_(parameters.number("walk_cache.entries"), 0, policies().at("lru")(parameters)),
       nested_tlb_(parameters.number("nested_tlb.entries"), 0, policies().at("lru")(parameters)) {}
@@ -43,6 +45,7 @@ Walker::Walker(const Parameters& parameters, Ledger& ledger, Hierarchy& caches,
 std::optional<Translation> Walker::walk(VirtAddr address, const AddressSpace& space, Cycle& time) {
     Cycle& walker_free = walkers_.earliest();
     const Cycle start = time = std::max(time, walker_free);
+    if (start_cycles_ != 0) ledger_.wait(time += start_cycles_, Metric::cycles_walk);
 
     const AddressSpace* outer = space.nested == nullptr ? nullptr : &space;
     const WalkStep leaf =
@@ -104,7 +107,7 @@ WalkStep Walker::read_entry(const Dimension& dimension, const WalkStep& table, u
 bool Walker::locate(const Dimension& dimension, WalkStep& table, Cycle& time) {
     if (dimension.outer == nullptr) return true;
     const auto nested = translate_nested({table.address}, *dimension.outer, time);
-    if (!nested || (nested->rights & rights::of_kernel(rights::read)) == 0) return false;
+    if (!nested || (nested->rights & dimension.outer->nested->needed_by_walks()) == 0) return false;
     table.address = nested->apply(table.address);
     return true;
 }
@@ -127,7 +130,9 @@ std::optional<Translation> Walker::translate_nested(GuestPhysAddr address,
 
 void Walker::invalidate(const Invalidation& invalidation) {
     nested_tlb_.invalidate(invalidation);
-    if (!invalidation.leaves_only) walk_cache_.invalidate(invalidation);
+    Invalidation of_tables = invalidation;
+    if (invalidation.all_tables) of_tables.address.reset();
+    if (!invalidation.leaves_only) walk_cache_.invalidate(of_tables);
 }
 
 }  // namespace trapsim

@@ -37,6 +37,7 @@ class Walker {
     Hierarchy& caches_;
     PhysicalMemory memory_;
     bool starts_at_l1_;
+    Cycle start_cycles_;
     Pool walkers_;
     Tlb walk_cache_;
     Tlb nested_tlb_;

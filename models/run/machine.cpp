@@ -23,14 +23,16 @@ Machine::Machine(const Parameters& parameters, std::unique_ptr<Isa> isa, Physica
                 ? make_simple_core(parameters, ledger_, mmu_, caches_)
                 : make_out_of_order_core(parameters, ledger_, mmu_, caches_)),
       window_(parameters),
-      output_(output),
+      outputs_(output),
       memory_(memory),
       frequency_(parameters.number("core.frequency")),
       entry_cycles_(parameters.number("exception.entry_cycles")),
       return_cycles_(parameters.number("exception.return_cycles")),
+      system_call_cycles_(parameters.number("exception.system_call_cycles")),
       exit_cycles_(parameters.number("vm.exit_cycles")),
       reentry_cycles_(parameters.number("vm.entry_cycles")),
-      is_always_on_(parameters.flag("model.always_on")) {
+      is_always_on_(parameters.flag("model.always_on")),
+      vm_count_(parameters.number("vm.count")) {
     update_timing();
 }
 
@@ -49,21 +51,34 @@ void Machine::explain(Symbols symbols) {
 void Machine::apply_last_instruction(const Block& block) {
     const Kind kind = block.instructions.back().kind;
     if (kind == Kind::marker) return apply(isa_->marker());
+    has_entered_guest_ |= kind == Kind::enter_guest;
     if (!is_timing_) return switch_untimed_mode();
-    if (kind == Kind::invalidate_tlb) {
-        const Invalidation invalidation = isa_->invalidation(block.last_encoding);
+    if (const auto invalidation = isa_->invalidation(block.last_encoding)) {
         timeline_.add({Timeline::Event::Kind::flush, now(), owner_,
-                       invalidation.address ? Metric::tlb_invalidations : Metric::tlb_flushes});
-        if (profiler_) profiler_->switch_to(isa_->mode(std::nullopt));
-        return mmu_.invalidate(invalidation);
+                       invalidation->address ? Metric::tlb_invalidations : Metric::tlb_flushes});
+        mmu_.invalidate(*invalidation);
     }
+    if (kind == Kind::invalidate_tlb) {
+        if (profiler_) profiler_->switch_to(isa_->mode(std::nullopt));
+        return;
+    }
+    cross_privilege(kind);
+    switch_mode();
+}
 
-    if (kind == Kind::return_from_exception && privilege_ == Privilege::hypervisor) {
+void Machine::cross_privilege(Kind kind) {
+    if (kind == Kind::system_call) {
+        ledger_.count(Metric::system_calls);
+        timeline_.add({Timeline::Event::Kind::trap, now(), owner_, Metric::system_calls});
+    }
+    if (kind == Kind::system_call || kind == Kind::return_from_system_call) {
+        core_->restart(system_call_cycles_, Metric::cycles_exception);
+    } else if (kind == Kind::enter_guest ||
+               (kind == Kind::return_from_exception && privilege_ == Privilege::hypervisor)) {
         core_->restart(reentry_cycles_, Metric::cycles_exit);
     } else if (kind == Kind::return_from_exception) {
         core_->restart(return_cycles_, Metric::cycles_exception);
     }
-    switch_mode();
 }
 
 void Machine::take(const Exception& exception, const Instruction* interrupted) {
@@ -75,6 +90,9 @@ void Machine::take(const Exception& exception, const Instruction* interrupted) {
         Cycle time = ledger_.now();
         mmu_.fault(exception.fault->address, mmu_.needed(exception.fault->wanted, as_user), time);
     }
+    for (const auto& dropped : exception.dropped) {
+        if (dropped) mmu_.drop(*dropped);
+    }
     ledger_.count(exception.reason);
     timeline_.add({Timeline::Event::Kind::trap, now(), owner_, exception.reason});
     if (exception.is_exit) {
@@ -85,7 +103,15 @@ void Machine::take(const Exception& exception, const Instruction* interrupted) {
         core_->restart(entry_cycles_, Metric::cycles_exception);
     }
     settle();
+    if (exception.settles_later) return;
     switch_mode(exception.target);
+    if (profiler_) profiler_->follow(isa_->call_frame());
+}
+
+void Machine::enter_handler(std::span<const Access> accesses) {
+    if (!is_timing_) return;
+    switch_mode();
+    core_->touch(accesses);
     if (profiler_) profiler_->follow(isa_->call_frame());
 }
 
@@ -106,34 +132,57 @@ void Machine::apply(const Marker& marker) {
         case TRAPSIM_BEGIN:
             settle();
             ticks_.note_edge(now());
-            regions_.open(text_of(marker.payload));
-            workload_is_in_vm_ = isa_->mode(std::nullopt).space.nested != nullptr;
+            regions_.open(text_of(marker.payload), marking_vm());
+            workload_is_in_vm_ = has_entered_guest_ || isa_->mode(std::nullopt).is_guest;
             break;
         case TRAPSIM_END:
             end_region(marker.number);
             break;
         case TRAPSIM_MONITOR:
-            if (monitors_.size() == most_monitor_ranges)
-                throw std::runtime_error("too many ranges of monitor code");
-            monitors_.push_back({{marker.payload.words[0]},
-                                 {marker.payload.words[1]},
-                                 isa_->mode(std::nullopt).privilege});
+            declare_monitor(marker);
             break;
         case TRAPSIM_ALARM:
             raise_alarm(text_of(marker.payload));
             break;
         case TRAPSIM_OUTPUT:
-            output_.write(marker.payload.bytes, static_cast<std::streamsize>(std::min(
-                                                    marker.number, sizeof marker.payload)));
+            outputs_.write(marking_vm(),
+                           {marker.payload.bytes, std::min(marker.number, sizeof marker.payload)});
             break;
         case TRAPSIM_EXIT:
-            end({.status = marker.number});
+            end_program(marker.number);
+            break;
+        case TRAPSIM_COUNT:
+            if (marker.payload.words[0] >= TRAPSIM_COUNTERS)
+                throw std::runtime_error("the guest used a counter past the last, which is 15");
+            if (is_timing_) ledger_.count_for_guest(marker.payload.words[0], marker.number);
+            return;
+        case TRAPSIM_CLIENT:
+            settle();
+            is_client_ = marker.number != 0;
             break;
         default:
             throw std::runtime_error("the guest executed an unknown marker, " +
                                      std::to_string(marker.kind));
     }
     update_timing();
+}
+
+// With one virtual machine, its regions and the host's are the same.
+uint16_t Machine::marking_vm() {
+    return vm_count_ == 1 ? 0 : isa_->mode(std::nullopt).space.tag.domain();
+}
+
+void Machine::declare_monitor(const Marker& marker) {
+    const MonitorCode code{
+        {marker.payload.words[0]}, {marker.payload.words[1]}, isa_->mode(std::nullopt).privilege};
+    if (std::ranges::find(monitors_, code) != monitors_.end()) return;
+    if (monitors_.size() == most_monitor_ranges)
+        throw std::runtime_error("too many ranges of monitor code");
+    monitors_.push_back(code);
+}
+
+void Machine::end_program(uint64_t status) {
+    if (status != 0 || marking_vm() == 0 || ++vms_ended_ == vm_count_) end({.status = status});
 }
 
 void Machine::raise_alarm(const std::string& check) {
@@ -145,21 +194,22 @@ void Machine::raise_alarm(const std::string& check) {
 }
 
 void Machine::end_region(uint64_t operations) {
-    if (regions_.innermost() == nullptr)
+    if (!regions_.has_open(marking_vm()))
         throw std::runtime_error("the guest closed a region that was not open");
     settle();
     if (window_.is_whole_run()) {
         Counters counted;
         counted[Metric::operations] = operations;
-        regions_.add_to_innermost(owner_, counted);
+        regions_.add_to_innermost(owner_, counted, marking_vm());
     }
     ticks_.note_edge(now());
-    regions_.close();
+    regions_.close(marking_vm());
     is_warming_ = false;
 }
 
 void Machine::end(Ending ending) {
     if (Checker* checker = mmu_.checker()) checker->fall_due();
+    outputs_.release();
     if (!ending_) ending_ = ending;
 }
 
@@ -206,14 +256,14 @@ void Machine::switch_mode(std::optional<Privilege> privilege) {
     if (profiler_) profiler_->switch_to(mode);
 
     // When the workload runs in a virtual machine, all that runs outside one is its hypervisor.
-    const bool is_host = workload_is_in_vm_ && mode.space.nested == nullptr;
+    const bool is_host = workload_is_in_vm_ && !mode.is_guest && !is_client_;
     context_of_mode_ = mode.privilege == Privilege::user ? Context::user : Context::kernel;
     if (is_host || mode.privilege == Privilege::hypervisor) context_of_mode_ = Context::hypervisor;
-    if (is_in_region_ && context_of_mode_ == Context::user && mode.space.tag != last_process_) {
-        process_switches_ += static_cast<uint64_t>(last_process_ != Tag{});
-        last_process_ = mode.space.tag;
+    if (is_in_region_ && context_of_mode_ == Context::user && mode.process != last_process_) {
+        process_switches_ += static_cast<uint64_t>(last_process_.has_value());
+        last_process_ = mode.process;
     }
-    if (exit_ && context_of_mode_ != Context::hypervisor) {
+    if (exit_ && context_of_mode_ != Context::hypervisor && !is_client_) {
         if (window_.phase() == Window::Phase::measure)
             regions_.add_exit(exit_->reason, now() - exit_->time);
         exit_.reset();
@@ -237,7 +287,7 @@ void Machine::profile(const BlockRun& run) {
     const MonitorCode* monitor = monitor_at(run.pc);
     profiler_->enter(owner_.context, run.pc,
                      monitor == nullptr ? std::nullopt : std::optional{monitor->start},
-                     run.completed, now());
+                     run.retired(), now());
 }
 
 void Machine::set_owner(Owner owner) {
@@ -250,7 +300,7 @@ void Machine::set_owner(Owner owner) {
 
 void Machine::settle() {
     const Counters counters = ledger_.take();
-    if (window_.phase() == Window::Phase::measure) regions_.add(owner_, counters);
+    if (window_.phase() == Window::Phase::measure) regions_.add(owner_, counters, is_client_);
 }
 
 }  // namespace trapsim

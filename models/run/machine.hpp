@@ -7,6 +7,7 @@
 #include "models/explain/profiler.hpp"
 #include "models/explain/timeline.hpp"
 #include "models/isa/isa.hpp"
+#include "models/run/outputs.hpp"
 #include "models/run/regions.hpp"
 #include "models/run/tick_watch.hpp"
 #include "models/run/untimed_stores.hpp"
@@ -45,18 +46,20 @@ class Machine {
     Cycle device_access_time() const { return std::max(now(), core_->stores_done()); }
 
     void execute(const BlockRun& run) {
+        const uint64_t retired = run.retired();
         if (is_timing_) {
             if (!monitors_.empty()) enter_code(run.pc);
             if (profiler_) [[unlikely]]
                 profile(run);
             core_->run(run);
-            ledger_.count(Metric::instructions, run.completed);
+            ledger_.count(Metric::instructions, retired);
         } else {
-            ledger_.skip(run.completed);  // one cycle each
+            ledger_.skip(retired);  // one cycle each
             if (untimed_) untimed_->run(run);
         }
-        if (is_in_region_) advance_window(run.completed);
-        if (run.block.ends_in_change && run.completed == run.block.length) {
+        if (is_in_region_) advance_window(retired);
+        if ((run.block.ends_in_change || run.block.may_change_mode) &&
+            run.completed == run.block.length) {
             apply_last_instruction(run.block);
         }
         if (profiler_ && is_timing_) [[unlikely]]
@@ -65,6 +68,9 @@ class Machine {
 
     // `interrupted` is the instruction that raised it, if one did.
     void take(const Exception& exception, const Instruction* interrupted);
+
+    // Follows an exception that settles later, with the accesses that its delivery made.
+    void enter_handler(std::span<const Access> accesses);
 
     void idle_until(Cycle time);
 
@@ -82,6 +88,8 @@ class Machine {
         VirtAddr start;
         VirtAddr end;
         Privilege privilege;
+
+        bool operator==(const MonitorCode&) const = default;
     };
 
     struct Exit {
@@ -100,6 +108,10 @@ class Machine {
     void end_window_phase(uint64_t instructions);
     void apply_last_instruction(const Block& block);
     void apply(const Marker& marker);
+    void cross_privilege(Kind kind);
+    void declare_monitor(const Marker& marker);
+    void end_program(uint64_t status);
+    uint16_t marking_vm();
     void raise_alarm(const std::string& check);
     void end_region(uint64_t operations);
     void end(Ending ending);
@@ -122,7 +134,7 @@ class Machine {
     std::unique_ptr<Core> core_;
     Regions regions_;
     Window window_;
-    std::ostream& output_;
+    Outputs outputs_;
     PhysicalMemory memory_;
     BusDevice* device_ = nullptr;
     std::optional<UntimedStores> untimed_;
@@ -133,16 +145,21 @@ class Machine {
     uint64_t frequency_;
     Cycle entry_cycles_;
     Cycle return_cycles_;
+    Cycle system_call_cycles_;
     Cycle exit_cycles_;
     Cycle reentry_cycles_;
     bool is_always_on_;
+    uint64_t vm_count_;
 
     bool is_warming_ = false;
+    bool has_entered_guest_ = false;
     bool workload_is_in_vm_ = false;
+    bool is_client_ = false;
+    uint64_t vms_ended_ = 0;
     Privilege privilege_ = Privilege::kernel;
     Owner owner_;
     TickWatch ticks_;
-    Tag last_process_;
+    std::optional<uint64_t> last_process_;
     uint64_t process_switches_ = 0;
     Context context_of_mode_ = Context::kernel;
     std::vector<MonitorCode> monitors_;

@@ -6,25 +6,41 @@
 
 namespace trapsim {
 
-void Regions::open(const std::string& name) {
-    if (open_.size() == deepest_nesting) {
+Regions::Region& Regions::named(const std::string& name) {
+    const auto known = std::ranges::find(regions_, name, &Region::name);
+    if (known != regions_.end()) return *known;
+    if (regions_.size() == most_regions) {
+        throw std::runtime_error("more than " + std::to_string(most_regions) + " regions");
+    }
+    return regions_.emplace_back(Region{name});
+}
+
+void Regions::open(const std::string& name, uint16_t vm) {
+    std::vector<Region*>& nested = nested_in_vm_[vm];
+    if (nested.size() == deepest_nesting) {
         throw std::runtime_error("regions nest more than " + std::to_string(deepest_nesting) +
                                  " deep");
     }
-    auto region = std::ranges::find(regions_, name, &Region::name);
-    if (region == regions_.end()) {
-        if (regions_.size() == most_regions) {
-            throw std::runtime_error("more than " + std::to_string(most_regions) + " regions");
-        }
-        region = regions_.insert(regions_.end(), {name, {}});
-    }
-    if (std::ranges::find(open_, &*region) != open_.end()) {
+    Region* region = &named(name);
+    if (std::ranges::count(nested, region) != 0) {
         throw std::runtime_error("the region '" + name + "' was opened inside itself");
     }
-    open_.push_back(&*region);
+    nested.push_back(region);
+    if (std::ranges::count(open_, region) == 0) open_.push_back(region);
 }
 
-void Regions::close() { open_.pop_back(); }
+void Regions::close(uint16_t vm) {
+    Region* region = nested_in_vm_[vm].back();
+    nested_in_vm_[vm].pop_back();
+    const auto has_it = [&](const auto& other) {
+        return std::ranges::count(other.second, region) != 0;
+    };
+    if (std::ranges::none_of(nested_in_vm_, has_it)) std::erase(open_, region);
+}
+
+bool Regions::has_open(uint16_t vm) const {
+    return nested_in_vm_.contains(vm) && !nested_in_vm_.at(vm).empty();
+}
 
 std::vector<std::string> Regions::open_names() const {
     std::vector<std::string> names;
@@ -32,8 +48,13 @@ std::vector<std::string> Regions::open_names() const {
     return names;
 }
 
-void Regions::add(Owner owner, const Counters& counters) {
-    for (Region* region : open_) add(*region, owner, counters);
+void Regions::add(Owner owner, const Counters& counters, bool is_client) {
+    for (Region* region : open_)
+        add(is_client ? named(region->name + ".client") : *region, owner, counters);
+}
+
+void Regions::add_to_innermost(Owner owner, const Counters& counters, uint16_t vm) {
+    add(*nested_in_vm_[vm].back(), owner, counters);
 }
 
 void Regions::add(Region& region, Owner owner, const Counters& counters) {
@@ -41,6 +62,8 @@ void Regions::add(Region& region, Owner owner, const Counters& counters) {
     if (account == region.accounts.end()) account = region.accounts.insert(account, {owner, {}});
     for (size_t i = 0; i < counters.values.size(); ++i)
         account->counters.values[i] += counters.values[i];
+    for (size_t i = 0; i < counters.of_guest.size(); ++i)
+        account->counters.of_guest[i] += counters.of_guest[i];
 }
 
 }  // namespace trapsim

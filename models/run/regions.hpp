@@ -23,7 +23,8 @@ struct Owner {
 };
 
 // The named regions and their counts. A region includes those nested in it, and one that is
-// opened again adds to its earlier counts.
+// opened again adds to its earlier counts. Each virtual machine nests its own, and a region counts
+// the whole machine while any of them has it open.
 class Regions {
   public:
     static constexpr size_t most_regions = 1024;
@@ -43,9 +44,13 @@ class Regions {
         std::map<Metric, ExitCost> exits;
     };
 
-    void open(const std::string& name);
-    void close();
-    void add(Owner owner, const Counters& counters);
+    void open(const std::string& name, uint16_t vm = 0);
+    void close(uint16_t vm = 0);
+    bool has_open(uint16_t vm) const;
+
+    // A client's counts go to a region of their own beside each that is open.
+    void add(Owner owner, const Counters& counters, bool is_client = false);
+    void add_to_innermost(Owner owner, const Counters& counters, uint16_t vm = 0);
 
     void add_exit(Metric reason, Cycle cycles) {
         for (Region* region : open_) {
@@ -59,15 +64,13 @@ class Regions {
     std::vector<std::string> open_names() const;
     const std::deque<Region>& all() const { return regions_; }
 
-    void add_to_innermost(Owner owner, const Counters& counters) {
-        add(*open_.back(), owner, counters);
-    }
-
   private:
     static void add(Region& region, Owner owner, const Counters& counters);
+    Region& named(const std::string& name);
 
     std::deque<Region> regions_;
     std::vector<Region*> open_;
+    std::map<uint16_t, std::vector<Region*>> nested_in_vm_;
 };
 
 }  // namespace trapsim

@@ -39,7 +39,7 @@ struct Rig {
 
     void tlbi(uint32_t encoding, uint64_t address = 0, uint64_t asid = 0) {
         board.x(0) = asid << 48 | address >> page_shift;
-        mmu.invalidate(isa->invalidation(encoding));
+        mmu.invalidate(isa->invalidation(encoding).value());
     }
 
     Board& board;

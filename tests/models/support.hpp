@@ -42,7 +42,11 @@ inline Parameters parameters(const Overrides& overrides = {}) {
         tlb.l2.partitions 2  tlb.l2.partition_by domain  tlb.tagging asid  tlb.invalidate_cycles 20
         walk_cache.entries 0  nested_tlb.entries 0  walk.concurrent 1  walk.first_cache l2
         exception.entry_cycles 30  exception.return_cycles 25
-        vm.exit_cycles 70  vm.entry_cycles 65)"};
+        vm.exit_cycles 70  vm.entry_cycles 65  vm.count 1  vm.state_cycles 2
+        tlb.l1i.huge_entries 0  tlb.l1i.huge_ways 0  tlb.l1d.huge_entries 0  tlb.l1d.huge_ways 0
+        tlb.l2i.entries 0  tlb.l2i.ways 0  tlb.l2.holds_huge 1  tlb.flush_cycles 400
+        walk.start_cycles 0  core.msr_cycles 100  core.string_start_cycles 30  core.string_bytes 16
+        exception.system_call_cycles 35)"};
     Parameters result{overrides};
     for (std::string name, value; defaults >> name >> value;) {
         if (std::isdigit(value[0]) != 0) {

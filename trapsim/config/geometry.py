@@ -4,6 +4,7 @@
 from collections.abc import Mapping
 from itertools import pairwise
 
+from trapsim.config.parameters import PARAMETERS
 from trapsim.config.values import MIB, Value
 from trapsim.errors import InputError
 
@@ -16,7 +17,7 @@ def _check_sets(name: str, slots: int, ways: int, given: str, unit: int = 1) -> 
     if left_over or sets.bit_count() != 1:
         lower = ways * unit << max(sets.bit_length() - 1, 0)
         raise InputError(
-            f"{given} = {slots} does not make a power-of-two number of sets with {name}.ways = "
+            f"{given} = {slots} does not make a power-of-two number of sets with {name} = "
             f"{ways}. Use {lower} or {2 * lower}, or change the ways."
         )
 
@@ -25,7 +26,11 @@ def _check_caches(numbers: Mapping[str, int]) -> None:
     present = [f"cache.{name}" for name in ("l1d", "l2", "l3") if numbers[f"cache.{name}.size"]]
     for name in ("cache.l1i", *present):
         _check_sets(
-            name, numbers[f"{name}.size"], numbers[f"{name}.ways"], f"{name}.size", LINE_BYTES
+            f"{name}.ways",
+            numbers[f"{name}.size"],
+            numbers[f"{name}.ways"],
+            f"{name}.size",
+            LINE_BYTES,
         )
 
     latencies = {f"{name}.latency": numbers[f"{name}.latency"] for name in present}
@@ -41,11 +46,10 @@ def _check_caches(numbers: Mapping[str, int]) -> None:
 
 
 def _check_tlbs(numbers: Mapping[str, int], settings: Mapping[str, Value]) -> None:
-    for name in ("tlb.l1i", "tlb.l1d", "tlb.l2"):
-        if numbers[f"{name}.entries"] and numbers[f"{name}.ways"]:
-            _check_sets(
-                name, numbers[f"{name}.entries"], numbers[f"{name}.ways"], f"{name}.entries"
-            )
+    for array in ("l1i.", "l1d.", "l2.", "l2i.", "l1i.huge_", "l1d.huge_"):
+        entries, ways = f"tlb.{array}entries", f"tlb.{array}ways"
+        if numbers[entries] and numbers[ways]:
+            _check_sets(ways, numbers[entries], numbers[ways], entries)
     ways = numbers["tlb.l2.ways"] or numbers["tlb.l2.entries"]
     if settings["tlb.l2.policy"] == "partitioned" and ways % numbers["tlb.l2.partitions"]:
         raise InputError(f"tlb.l2.partitions must divide the L2 TLB's {ways} ways.")
@@ -55,7 +59,24 @@ def check_bus_monitor(settings: Mapping[str, Value]) -> None:
     name = "mbm.bitmap_cache"
     entries, ways = int(settings[f"{name}.entries"]), int(settings[f"{name}.ways"])
     if 0 < ways < entries:
-        _check_sets(name, entries, ways, f"{name}.entries")
+        _check_sets(f"{name}.ways", entries, ways, f"{name}.entries")
+
+
+def _check_isa(settings: Mapping[str, Value], isa: str) -> None:
+    for name, parameter in PARAMETERS.items():
+        if parameter.isa not in ("", isa) and settings[name] != parameter.default:
+            raise InputError(
+                f"{name} is for {parameter.isa} machines, and this one is {isa}. "
+                "Leave it out, or choose another with --machine."
+            )
+    if isa == "aarch64" and settings["tlb.tagging"] == "vpid":
+        raise InputError("tlb.tagging = vpid is Intel's. An aarch64 machine takes asid or none.")
+    if isa == "x86_64" and settings["timer.frequency"] != SECOND:
+        raise InputError(
+            "on x86_64, timer.frequency must be 1GHz. The time-stamp counter follows core.frequency."
+        )
+    if isa == "x86_64" and settings["tlb.contiguous_hint"]:
+        raise InputError("x86_64 has no contiguous hint. Set tlb.contiguous_hint to false.")
 
 
 def check(settings: Mapping[str, Value], isa: str) -> None:
@@ -63,8 +84,7 @@ def check(settings: Mapping[str, Value], isa: str) -> None:
     _check_caches(numbers)
     _check_tlbs(numbers, settings)
     check_bus_monitor(settings)
-    if isa == "aarch64" and settings["tlb.tagging"] == "vpid":
-        raise InputError("tlb.tagging = vpid is Intel's. An aarch64 machine takes asid or none.")
+    _check_isa(settings, isa)
     if SECOND % numbers["timer.frequency"]:
         raise InputError("timer.frequency must tick in whole nanoseconds, as 50MHz or 1GHz does.")
     if numbers["memory.touched"] > numbers["memory.size"] // 2:

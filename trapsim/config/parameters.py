@@ -32,6 +32,8 @@ class Parameter:
     default: Value | None = None
     # Whether it changes what the guest sees other than through the passing of time.
     is_guest_visible: bool = False
+    # The one ISA on which it may differ from its default.
+    isa: str = ""
 
 
 def _cache(name: str, title: str, least: int = KIB) -> list[Parameter]:
@@ -39,6 +41,23 @@ def _cache(name: str, title: str, least: int = KIB) -> list[Parameter]:
     return [
         Parameter(f"cache.{name}.size", size(least, 256 * MIB), f"Size of the {title}.{absent}"),
         Parameter(f"cache.{name}.ways", count(1, 64, "ways"), f"Ways of the {title}."),
+    ]
+
+
+def _huge_tlb(name: str, title: str) -> list[Parameter]:
+    return [
+        Parameter(
+            f"tlb.{name}.huge_entries",
+            count(0, MOST_TLB_ENTRIES),
+            f"A second array of the {title}, for large pages. With 0 they share the first.",
+            0,
+        ),
+        Parameter(
+            f"tlb.{name}.huge_ways",
+            count(0, MOST_TLB_ENTRIES, "ways"),
+            "Its ways. 0 is fully associative.",
+            0,
+        ),
     ]
 
 
@@ -66,7 +85,7 @@ _PORTS = {
     "vector": "floating-point and vector operations",
 }
 _LATENCIES = {
-    "shift": "an operation with a shifted or extended operand",
+    "shift": "an operation with a shifted or extended operand, or an LEA of three parts",
     "multiply32": "a 32-bit multiply",
     "multiply64": "a 64-bit multiply",
     "divide32": "a 32-bit divide, not pipelined",
@@ -79,6 +98,10 @@ _LATENCIES = {
 }
 _POLICIES = tuple(sorted(path.stem for path in ROOT.glob("models/mmu/policies/*.cpp")))
 _TABLE = count(1, MIB, power_of_two=True)
+_DELAY = replace(
+    nanoseconds(), least=0, most=10**9, suffixes={**nanoseconds().suffixes, "ms": 10**6}
+)
+_RATE = replace(bandwidth(), least=10**5)
 
 _CORE = [
     Parameter(
@@ -101,7 +124,7 @@ _CORE = [
         for name, use in _LATENCIES.items()
     ),
     Parameter("core.barrier_cycles", cycles(1), "A memory barrier, once older stores are done."),
-    Parameter("core.serialise_cycles", cycles(), "Refilling the pipeline after an ISB."),
+    Parameter("core.serialise_cycles", cycles(), "Refilling the pipeline after ISB or CPUID."),
     Parameter("core.system_write_cycles", cycles(1), "Writing a system register."),
     Parameter(
         "core.translation_write_cycles", cycles(1), "Writing a register that controls translation."
@@ -144,8 +167,12 @@ _MEMORY = [
 ]
 _MMU = [
     *_tlb("l1i", "L1 instruction TLB"),
+    *_huge_tlb("l1i", "L1 instruction TLB"),
     *_tlb("l1d", "L1 data TLB"),
-    *_tlb("l2", "shared L2 TLB"),
+    *_huge_tlb("l1d", "L1 data TLB"),
+    *(replace(parameter, default=0) for parameter in _tlb("l2i", "L2 TLB for code alone")),
+    *_tlb("l2", "L2 TLB, which code shares unless it has its own"),
+    Parameter("tlb.l2.holds_huge", Flag(), "Whether the L2 TLBs take large pages too.", True),
     Parameter("tlb.l2.latency", cycles(), "What a lookup in the L2 TLB adds."),
     Parameter("tlb.l2.policy", Choice(_POLICIES), "Replacement in the L2 TLB.", "lru"),
     Parameter(
@@ -163,7 +190,7 @@ _MMU = [
     Parameter(
         "tlb.tagging",
         Choice(("asid", "vpid", "none")),
-        "How entries are told apart. On Arm, asid is ASID and VMID.",
+        "How entries are told apart. On Arm, asid is ASID and VMID. vpid adds the nested root.",
     ),
     Parameter("tlb.contiguous_hint", Flag(), "One entry covers 16 pages that carry the hint."),
     Parameter("tlb.invalidate_cycles", cycles(1), "One invalidation instruction."),
@@ -173,6 +200,7 @@ _MMU = [
         "Upper-level entries of both dimensions. 0 turns it off.",
     ),
     Parameter("nested_tlb.entries", count(0, 4096), "Guest-physical to physical. 0 turns it off."),
+    Parameter("walk.start_cycles", cycles(), "What a walk takes besides its references.", 0),
     Parameter("walk.concurrent", count(1, 16, "walks"), "Page walks in flight."),
     Parameter(
         "walk.first_cache", Choice(("l1d", "l2")), "Where a walk's references enter the caches."
@@ -215,7 +243,11 @@ _BUS_MONITOR = [
 ]
 _GUEST = [
     Parameter(
-        "timer.frequency", hertz(10**6, 10**9), "The counter that the guest reads.", None, True
+        "timer.frequency",
+        hertz(10**6, 10**9),
+        "Arm's counter, or x86's local APIC timer.",
+        None,
+        True,
     ),
     Parameter(
         "memory.size",
@@ -251,7 +283,49 @@ _GUEST = [
         False,
     ),
 ]
+_X86 = [
+    Parameter(
+        "core.features",
+        Choice(("nehalem", "sandy-bridge", "ivy-bridge", "zen3")),
+        "Whose instruction-set extensions CPUID offers.",
+        "nehalem",
+        True,
+    ),
+    Parameter("core.msr_cycles", cycles(1), "Reading or writing an MSR or a debug register.", 100),
+    Parameter("core.string_start_cycles", cycles(), "Starting a REP string or an XSAVE.", 30),
+    Parameter("core.string_bytes", count(1, 64, "bytes"), "What it then moves in a cycle.", 16),
+    Parameter("tlb.flush_cycles", cycles(1), "A write to CR4. A global flush takes two.", 414),
+    Parameter("exception.system_call_cycles", cycles(), "SYSCALL, and SYSRET again.", 35),
+    Parameter("vm.state_cycles", cycles(1), "VMLOAD or VMSAVE.", 1),
+    Parameter(
+        "vm.cr3_targets",
+        count(0, 16),
+        "Values that a guest may load into CR3 without the exit. 0 leaves the feature out.",
+        4,
+        True,
+    ),
+    Parameter(
+        "vm.count", count(1, 8, "machines"), "Virtual machines. Each runs the workload.", 1, True
+    ),
+    Parameter("kernel.pcid", Flag(), "Tag each address space's TLB entries.", False, True),
+    Parameter(
+        "dma.device",
+        Flag(),
+        "A device that does DMA, behind an IOMMU. A virtual machine gets it by VFIO.",
+        False,
+        True,
+    ),
+    Parameter("disk.size", size(16 * MIB, 4 * GIB), "The disk.", 256 * MIB, True),
+    Parameter("disk.latency", _DELAY, "From a request to its first byte.", 100_000, True),
+    Parameter("disk.bandwidth", _RATE, "Reads and writes together.", 500 * 10**6, True),
+    Parameter("link.latency", _DELAY, "One way, to the network client.", 25_000, True),
+    Parameter("link.bandwidth", _RATE, "In each direction.", 1250 * 10**6, True),
+]
 
 PARAMETERS = {
-    parameter.name: parameter for parameter in (*_CORE, *_MEMORY, *_MMU, *_BUS_MONITOR, *_GUEST)
+    parameter.name: parameter
+    for parameter in (
+        *(*_CORE, *_MEMORY, *_MMU, *_BUS_MONITOR, *_GUEST),
+        *(replace(own, isa="x86_64") for own in _X86),
+    )
 }

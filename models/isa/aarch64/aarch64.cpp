@@ -31,14 +31,6 @@ uint32_t word_of(std::span<const uint8_t> encoding) {
     return word;
 }
 
-template <typename Value = uint64_t>
-const Value* find(const StateLookup& state, const char* name) {
-    const void* found = state(name);
-    if (found == nullptr)
-        throw std::runtime_error(std::string{"the machine has no register "} + name);
-    return static_cast<const Value*>(found);
-}
-
 Stage1::Half half_of(uint64_t ttbr, uint64_t size_offset, bool is_disabled, bool has_4k_granule) {
     if (is_disabled) return {};
     if (!has_4k_granule) throw std::runtime_error("only the 4K translation granule is modelled");
@@ -66,28 +58,34 @@ Metric reason_for_exit(uint64_t exception_class) {
 class Aarch64 final : public Isa {
   public:
     Aarch64(const StateLookup& state, bool honours_contiguous_hint)
-        : x_(find(state, "x")),
-          pstate_(find<uint32_t>(state, "pstate")),
-          el1_{find(state, "sctlr_el1"), find(state, "tcr_el1"), find(state, "mair_el1"),
-               find(state, "ttbr0_el1")},
-          el2_{find(state, "sctlr_el2"), find(state, "tcr_el2"), find(state, "mair_el2"),
-               find(state, "ttbr0_el2")},
-          ttbr1_(find(state, "ttbr1_el1")),
-          hcr_(find(state, "hcr_el2")),
-          vtcr_(find(state, "vtcr_el2")),
-          vttbr_(find(state, "vttbr_el2")) {
+        : x_(find_state(state, "x")),
+          pstate_(find_state<uint32_t>(state, "pstate")),
+          el1_{find_state(state, "sctlr_el1"), find_state(state, "tcr_el1"),
+               find_state(state, "mair_el1"), find_state(state, "ttbr0_el1")},
+          el2_{find_state(state, "sctlr_el2"), find_state(state, "tcr_el2"),
+               find_state(state, "mair_el2"), find_state(state, "ttbr0_el2")},
+          ttbr1_(find_state(state, "ttbr1_el1")),
+          hcr_(find_state(state, "hcr_el2")),
+          vtcr_(find_state(state, "vtcr_el2")),
+          vttbr_(find_state(state, "vttbr_el2")) {
         stage1_.honours_contiguous_hint = honours_contiguous_hint;
     }
 
-    Instruction decode(std::span<const uint8_t> encoding) const override {
-        return aarch64::decode(word_of(encoding));
+    void decode(std::span<const uint8_t> encoding, Block& block) const override {
+        block.last_encoding = word_of(encoding);
+        block.append(aarch64::decode(word_of(encoding)));
+    }
+
+    bool can_count(Metric metric) const override {
+        return metric != Metric::cycles_string &&
+               (metric < Metric::exits_cr3 || metric > Metric::exits_interrupt_window);
     }
 
     // The top byte of an address may be a tag.
     unsigned ignored_address_bits() const override { return 8; }
 
     const uint64_t* unreported_address(std::span<const uint8_t> encoding) const override {
-        const Instruction instruction = decode(encoding);
+        const Instruction instruction = aarch64::decode(word_of(encoding));
         const bool names_a_line =
             instruction.kind == Kind::zero_line ||
             (instruction.kind >= Kind::clean_line && instruction.kind <= Kind::drop_code_line);
@@ -108,8 +106,12 @@ class Aarch64 final : public Isa {
         return {space, privilege};
     }
 
-    Invalidation invalidation(uint64_t encoding) const override {
-        const Word w{static_cast<uint32_t>(encoding)};
+    std::optional<Invalidation> invalidation(uint64_t encoding) override {
+        if (aarch64::decode(encoding).kind != Kind::invalidate_tlb) return std::nullopt;
+        return tlbi(Word{static_cast<uint32_t>(encoding)});
+    }
+
+    Invalidation tlbi(Word w) const {
         const uint64_t operand = w.source(rd) == no_source ? 0 : x_[w.source(rd)];
         const uint64_t address = canonical(operand << page_shift, ignored_address_bits()).value;
         const Tag guest = Tag::of(regime_el1, vmid(), operand >> 48);

@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The x86-64 processor that QEMU shows: AMD's SVM, with the extensions of the machine's core."""
+
+from trapsim.config.point import Point
+
+# Linux loads kvm-amd only on an AMD family, and has no workaround that slows this one.
+IDENTITY = ("qemu64", "family=22", "model=0", "stepping=1", "phys-bits=40", "enforce")
+SYSTEM = ("svm", "npt", "nrip-save", "decodeassists", "flushbyasid", "smep", "x2apic")
+# Each has those of the ones before it.
+EXTENSIONS = {
+    "nehalem": ("ssse3", "sse4.1", "sse4.2", "popcnt", "rdtscp"),
+    "sandy-bridge": ("pclmulqdq", "aes", "xsave", "xsaveopt", "avx"),
+    "ivy-bridge": ("f16c", "erms"),
+    "zen3": ("avx2", "fma", "bmi1", "bmi2", "abm", "movbe", "adx", "sha-ni", "fsrm"),
+}
+
+
+def cpu_option(point: Point) -> str:
+    features = [*SYSTEM, *(["pcid"] if point.settings["kernel.pcid"] else [])]
+    for generation, extensions in EXTENSIONS.items():
+        features += extensions
+        if generation == point.settings["core.features"]:
+            break
+    targets = f"cr3-targets={point.number('vm.cr3_targets')}"
+    return ",".join([*IDENTITY, targets, *(f"+{name}" for name in features)])
