@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <optional>
+#include <sstream>
 
 #include "qemu-plugins/feed.hpp"
 #include "qemu-plugins/files.hpp"
@@ -89,6 +90,27 @@ std::optional<qemu_plugin_mem_rw> accesses_of(Kind kind) {
     return std::nullopt;
 }
 
+void on_unexpected_access(unsigned /*cpu*/, qemu_plugin_meminfo_t /*info*/, uint64_t /*address*/,
+                          void* pc) {
+    std::ostringstream message;
+    message << "--check found an access that the decoder did not expect of the instruction at "
+            << pc;
+    feed->finish(message.str());
+}
+
+// QEMU's accesses are the reference for the decoder. System instructions make some of their own.
+void check_decoding(qemu_plugin_insn* instruction, std::span<const Instruction> slots) {
+    unsigned unexpected = QEMU_PLUGIN_MEM_RW;
+    for (const Instruction& slot : slots) {
+        if (runs_when_oldest(slot.kind)) return;
+        if (const auto direction = accesses_of(slot.kind)) unexpected &= ~*direction;
+    }
+    if (unexpected == 0) return;
+    qemu_plugin_register_vcpu_mem_cb(instruction, on_unexpected_access, QEMU_PLUGIN_CB_NO_REGS,
+                                     static_cast<qemu_plugin_mem_rw>(unexpected),
+                                     reinterpret_cast<void*>(qemu_plugin_insn_vaddr(instruction)));
+}
+
 void instrument(qemu_plugin_insn* instruction, Feed::Translated& translated) {
     std::array<uint8_t, longest_instruction> bytes{};
     const std::span encoding{bytes.data(),
@@ -103,6 +125,8 @@ void instrument(qemu_plugin_insn* instruction, Feed::Translated& translated) {
         return qemu_plugin_register_vcpu_insn_exec_cb(instruction, on_line_operand,
                                                       QEMU_PLUGIN_CB_R_REGS, &operand);
     }
+    if (feed->is_checking() && !block.may_change_mode)
+        check_decoding(instruction, std::span{block.instructions}.subspan(first));
     for (uint32_t index = first; index < block.length; ++index) {
         const Kind kind = block.instructions[index].kind;
         if (const auto direction = accesses_of(kind)) {

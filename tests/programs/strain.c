@@ -77,6 +77,7 @@ static void split_and_collapse(void)
 	REQUIRE(!madvise(huge, HUGE, COLLAPSE) && is_filled(huge, 2 * HUGE));
 }
 
+#ifdef __aarch64__
 /* Sixteen entries with the contiguous hint. */
 static void use_64k_pages(void)
 {
@@ -91,6 +92,7 @@ static void use_64k_pages(void)
 	REQUIRE(!mprotect(pages, 32 * PAGE, PROT_READ) && write_faults(&pages[18 * PAGE]));
 	REQUIRE(pages[17 * PAGE] == 1 && !munmap(pages, 32 * PAGE));
 }
+#endif
 
 static void copy_on_write(void)
 {
@@ -133,7 +135,9 @@ int main(void)
 
 	move_tables();
 	split_and_collapse();
+#ifdef __aarch64__
 	use_64k_pages();
+#endif
 	copy_on_write();
 	REQUIRE(!pthread_create(&thread, NULL, discard, NULL) && !pthread_join(thread, NULL));
 	patch_kernel();

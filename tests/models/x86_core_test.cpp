@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: BSD-3-Clause
+// Real x86-64 encodings through a whole Machine, against cycle counts worked out by hand.
+#include "tests/models/x86_support.hpp"
+
+namespace trapsim::testing {
+namespace {
+
+using namespace std::string_view_literals;
+using Code = std::vector<std::string_view>;
+
+constexpr auto add_rax = "\x48\x83\xc0\x01"sv;    // add $1, %rax
+constexpr auto imul_rax = "\x48\x0f\xaf\xc0"sv;   // imul %rax, %rax
+constexpr auto zero_eax = "\x31\xc0"sv;           // xor %eax, %eax
+constexpr auto chase = "\x48\x8b\x00"sv;          // mov (%rax), %rax
+constexpr auto add_from_rax = "\x48\x03\x00"sv;   // add (%rax), %rax
+constexpr auto add_from_rbx = "\x48\x03\x03"sv;   // add (%rbx), %rax
+constexpr auto add_to_memory = "\x48\x01\x0b"sv;  // add %rcx, (%rbx)
+constexpr auto lock_add = "\xf0\x48\x01\x0b"sv;   // lock add %rcx, (%rbx)
+constexpr auto compare = "\x48\x39\xcb"sv;        // cmp %rcx, %rbx
+constexpr auto jump_if_equal = "\x74\x10"sv;
+constexpr auto push = "\x53"sv;
+constexpr auto nop = "\x90"sv;
+constexpr auto rep_stos = "\xf3\x48\xab"sv;
+constexpr auto rep_movs = "\xf3\x48\xa5"sv;
+constexpr auto syscall = "\x0f\x05"sv;
+constexpr auto vmrun = "\x0f\x01\xd8"sv;
+constexpr auto write_cr3 = "\x0f\x22\xd8"sv;
+constexpr auto invlpg = "\x0f\x01\x38"sv;
+constexpr auto marker = "\x0f\x04\x5a\x00"sv;
+
+constexpr VirtAddr code{0x10000};
+constexpr uint64_t data = 0x200000;
+
+class X86Machine {
+  public:
+    explicit X86Machine(const Overrides& overrides = {})
+        : machine(parameters(overrides), pc.isa(), pc.memory(), output) {
+        for (const uint64_t at : {0UL, data}) pc.map(at, at, pte::user_data | pte::global, 21);
+    }
+
+    // With no ranges given, each slot that reaches memory takes the same word.
+    void run(const Code& encodings, std::vector<Access> accesses = {}, bool is_resumed = false) {
+        Block block;
+        VirtAddr next = code;
+        for (const std::string_view bytes : encodings) {
+            machine.isa().decode({reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()},
+                                 block);
+            next = next + bytes.size();
+        }
+        for (uint32_t index = 0; index < block.length; ++index) {
+            const Kind kind = block.instructions[index].kind;
+            if (kind == Kind::load || kind == Kind::store || kind == Kind::load_compute ||
+                kind == Kind::atomic)
+                accesses.push_back({{data}, index, 8});
+        }
+        machine.execute({block, code, block.length, accesses, is_resumed ? code : next});
+    }
+
+    double cycles_a_round(const Code& encodings, const std::vector<Access>& ranges = {}) {
+        constexpr int rounds = 2000;
+        for (int i = 0; i < rounds; ++i) run(encodings, ranges);
+        const Cycle start = machine.now();
+        for (int i = 0; i < rounds; ++i) run(encodings, ranges);
+        return static_cast<double>(machine.now() - start) / rounds;
+    }
+
+    void mark(trapsim_marker kind, uint64_t number = 0, uint64_t word = 'r') {
+        pc.gpr[x86_64::rdi] = kind;
+        pc.gpr[x86_64::rsi] = number;
+        pc.gpr[x86_64::rdx] = word;
+        run({marker});
+    }
+
+    Counters total(size_t region) const {
+        Counters sum;
+        for (const Regions::Account& account : machine.regions().all().at(region).accounts) {
+            for (size_t i = 0; i < sum.values.size(); ++i)
+                sum.values[i] += account.counters.values[i];
+            sum.of_guest[3] += account.counters.of_guest[3];
+        }
+        return sum;
+    }
+
+    Counters measure(const std::function<void()>& body) {
+        mark(TRAPSIM_BEGIN);
+        body();
+        mark(TRAPSIM_END);
+        return total(0);
+    }
+
+    Pc pc;
+    std::ostringstream output;
+    Machine machine;
+};
+
+Access range(uint64_t address, uint32_t bytes, bool is_write) {
+    return {.address = {address}, .bytes = bytes, .is_write = is_write};
+}
+
+TEST(X86Core, ChainsTakeTheirLatencies) {
+    EXPECT_NEAR(X86Machine{}.cycles_a_round({add_rax}), 1, 0.01);
+    EXPECT_NEAR(X86Machine{}.cycles_a_round({imul_rax}), 5, 0.01);
+    EXPECT_NEAR(X86Machine{}.cycles_a_round({chase}), l1_latency, 0.01);
+    EXPECT_NEAR(X86Machine{}.cycles_a_round({add_from_rax}), l1_latency + 1, 0.01);
+}
+
+TEST(X86Core, ALoadDoesNotWaitForItsOperationsOtherSource) {
+    EXPECT_NEAR(X86Machine{}.cycles_a_round({add_from_rbx}), 1, 0.01);
+}
+
+TEST(X86Core, ZeroingBreaksAChain) {
+    EXPECT_NEAR(X86Machine{}.cycles_a_round({imul_rax, zero_eax}), 1, 0.01);
+}
+
+TEST(X86Core, AnUpdateInMemoryWaitsForTheLastToBeForwarded) {
+    EXPECT_NEAR(X86Machine{}.cycles_a_round({add_to_memory}), l1_latency + 1, 0.01);
+}
+
+TEST(X86Core, PushesDoNotWaitForTheStackPointer) {
+    X86Machine rig{{{"core.ports.store", 4U}, {"core.store_queue", 64U}}};
+    EXPECT_NEAR(rig.cycles_a_round({push, push, push, push}), 1, 0.01);
+}
+
+TEST(X86Core, AComparisonAndItsBranchShareASlotAndCountAsTwo) {
+    const Code five{nop, nop, nop, compare, jump_if_equal};
+    EXPECT_NEAR(X86Machine{}.cycles_a_round(five), 1, 0.01);
+    X86Machine rig;
+    EXPECT_EQ(rig.measure([&] { rig.run(five); })[Metric::instructions], 5 + 1);
+}
+
+TEST(X86Core, SystemInstructionsTakeTheirParameters) {
+    EXPECT_NEAR(X86Machine{}.cycles_a_round({lock_add}), l1_latency + 8, 0.01);
+    EXPECT_NEAR(X86Machine{}.cycles_a_round({write_cr3}), 9, 0.01);
+    EXPECT_NEAR(X86Machine{}.cycles_a_round({invlpg}), 20, 0.01);
+    EXPECT_NEAR(X86Machine{}.cycles_a_round({syscall}), 35 + 1, 0.01);
+    EXPECT_NEAR(X86Machine{}.cycles_a_round({vmrun}), 65 + 1, 0.01);
+}
+
+TEST(X86Core, AStringStartsAndThenMovesItsBytesAtTheCoresRate) {
+    for (const std::string model : {"ooo", "simple"}) {
+        const Overrides settings{{"core.model", model}};
+        const Access read = range(data, 1024, false);
+        const Access written = range(data + 1024, 1024, true);
+        EXPECT_NEAR(X86Machine{settings}.cycles_a_round({rep_stos}), 30 + 1, 0.01);
+        EXPECT_NEAR(X86Machine{settings}.cycles_a_round({rep_stos}, {written}), 31 + 64, 0.01);
+        EXPECT_NEAR(X86Machine{settings}.cycles_a_round({rep_movs}, {read, written}), 95, 0.01);
+    }
+}
+
+TEST(X86Core, AStringReadsNoLineThatItWritesWholeAndCountsOnce) {
+    X86Machine rig;
+    for (const auto& warm : {nop, chase}) rig.run({warm});
+    const Counters counted = rig.measure([&] {
+        rig.run({rep_stos}, {range(data + page_bytes, page_bytes, true)}, true);
+        rig.run({rep_stos}, {range(data + 2 * page_bytes, 64 + 8, true)});
+    });
+    EXPECT_EQ(counted[Metric::instructions], 1 + 1);
+    EXPECT_EQ(counted[Metric::stores], 64 + 2);
+    EXPECT_EQ(counted[Metric::dram_reads], 1);
+}
+
+TEST(X86Core, EveryCycleOfRandomCodeHasACause) {
+    const Code choices{add_rax,  imul_rax, chase, add_from_rax, add_from_rbx, add_to_memory,
+                       lock_add, compare,  push,  nop,          jump_if_equal};
+    const Code endings{syscall, vmrun, write_cr3, invlpg, rep_movs};
+    for (const std::string model : {"ooo", "simple"}) {
+        X86Machine rig{{{"core.model", model}}};
+        std::mt19937 random{7};
+        const Counters counted = rig.measure([&] {
+            for (int i = 0; i < 5000; ++i) {
+                rig.run({choices[random() % choices.size()], choices[random() % choices.size()]});
+                const uint64_t at = data + random() % 512 * page_bytes;
+                if (random() % 8 == 0)
+                    rig.run({endings[random() % endings.size()]},
+                            {range(at, 1 + random() % 2000, false), range(at + 2000, 2000, true)});
+            }
+        });
+        uint64_t sum = 0;
+        for (size_t i = 0; i < metric_names.size(); ++i)
+            sum += metric_names[i].starts_with("cycles.") ? counted.values[i] : 0;
+        EXPECT_EQ(sum, counted[Metric::cycles]) << model;
+    }
+}
+
+TEST(X86Markers, CountersAndAClientAreKeptApart) {
+    X86Machine rig;
+    const Counters server = rig.measure([&] {
+        rig.mark(TRAPSIM_COUNT, 5, 3);
+        rig.mark(TRAPSIM_CLIENT, 1);
+        rig.run({nop, nop, nop});
+        rig.mark(TRAPSIM_CLIENT, 0);
+    });
+    EXPECT_EQ(server.of_guest[3], 5);
+    EXPECT_EQ(server[Metric::instructions], 3);
+    EXPECT_EQ(rig.machine.regions().all().at(1).name, "r.client");
+    EXPECT_EQ(rig.total(1)[Metric::instructions], 3 + 1);
+    EXPECT_THROW(rig.mark(TRAPSIM_COUNT, 1, TRAPSIM_COUNTERS), std::runtime_error);
+}
+
+TEST(X86Markers, SeveralMachinesShareARegionAndEndTogether) {
+    X86Machine rig{{{"vm.count", 2U}}};
+    const auto in = [&](uint64_t asid, trapsim_marker kind, uint64_t number, char text = 'r') {
+        rig.pc.state["asid"] = asid;
+        rig.run({vmrun});
+        rig.mark(kind, number, text);
+    };
+    for (const uint64_t asid : {1, 2}) in(asid, TRAPSIM_BEGIN, 0);
+    for (const char text : {'a', 'x', 'b', 'y'}) in(text < 'x' ? 1 : 2, TRAPSIM_OUTPUT, 1, text);
+    in(1, TRAPSIM_END, 10);
+    in(1, TRAPSIM_EXIT, 0);
+    EXPECT_NE(rig.machine.regions().innermost(), nullptr);
+    EXPECT_FALSE(rig.machine.ending());
+    in(2, TRAPSIM_END, 10);
+    in(2, TRAPSIM_EXIT, 0);
+    EXPECT_TRUE(rig.machine.ending());
+    EXPECT_EQ(rig.total(0)[Metric::operations], 20);
+    EXPECT_EQ(rig.output.str(), "abxy");
+}
+
+}  // namespace
+}  // namespace trapsim::testing
