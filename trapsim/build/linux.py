@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """The guest kernel: one build an ISA, with the folders of guest/ laid over it."""
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -97,7 +98,8 @@ def build(lock: int, isa: str = "aarch64") -> None:
     wanted = artifact(isa)
     lay_over(tree, _files(isa, "patches/*.patch"), files)
     _configure(tree, steps, isa)
-    steps.run("compiling", ["make", f"-j{cores()}", *port.goals], tree)
+    # The scripts of guest/ need this Python's packages.
+    steps.run("compiling", ["make", f"-j{cores()}", f"PYTHON3={sys.executable}", *port.goals], tree)
     if "vmlinux" in port.goals:
         steps.run("stripping", [f"{isa}-linux-gnu-strip", "-o", port.image, "vmlinux"], tree)
     # Monitors, whose symbols are not in vmlinux, and modules.
