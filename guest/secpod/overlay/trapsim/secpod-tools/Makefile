@@ -2,7 +2,7 @@
 obj-y += choose.o packed.o
 
 # Each file of listed/ is a module whose code may run.
-listed := $(patsubst $(src)/%.c,%.o,$(sort $(wildcard $(src)/listed/*.c)))
+listed := $(patsubst $(src)/%.c,%.o,$(filter-out %.mod.c,$(sort $(wildcard $(src)/listed/*.c))))
 obj-m += $(listed)
 
 quiet_cmd_script = GEN     $@
