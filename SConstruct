@@ -113,9 +113,9 @@ def guest_programs(isa):
         CCCOMSTR="compiling $SOURCE",
     )
     folder = objects / isa
-    init = compiled(guest.Object, "guest/init/*.c", folder=folder)
+    init = compiled(guest.Object, "guest/init/*.c", f"guest/init/{isa}/*.c", folder=folder)
     programs = guest.Program(str(folder / "init"), init, LINKFLAGS=["-s", "-static"])
-    for source in source_files("workloads/src/*.c"):
+    for source in source_files("workloads/src/*.c", f"workloads/src/{isa}/*.c"):
         part = compiled(guest.Object, str(source.relative_to(ROOT)), folder=folder)
         programs += guest.Program(str(folder / source.stem), part, LIBS=["m"])
     publish(for_isa("guest-programs", isa), programs)

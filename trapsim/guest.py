@@ -9,15 +9,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 
-from trapsim.build.packages import PackageArchive, package_archive, write_cpio
+from trapsim import guest_packages, guest_x86
+from trapsim.build.packages import PackageArchive, write_cpio
 from trapsim.config.point import Point
 from trapsim.config.values import MIB, Value
 
-BASE_PACKAGES = ("busybox", "dash", "libstdc++6")
-BASE_PATHS = ("usr/bin/busybox", "usr/bin/sh", "usr/lib/ld-*", "usr/lib/*-linux-gnu/*.so.*")
-VMM_PACKAGE = "qemu-system-arm"
-VMM = "usr/bin/qemu-system-aarch64"
+BASE_PACKAGES, BASE_PATHS, _ = guest_packages.base("aarch64")
+(VMM_PACKAGE,), (VMM, _), _ = guest_packages.vmm("aarch64")
 HOST_MEMORY = 192 * MIB  # for the host kernel and its VMM, besides their files
+FURTHER_VMM_MEMORY = 32 * MIB
 HUGE_PAGE = 2 * MIB
 
 FOLDERS = ("proc", "sys", "dev", "hugepages", "data", "tmp", "var/tmp", "etc", "trapsim/busybox")
@@ -43,41 +43,61 @@ def _word(value: Value) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
+def _filled(point: Point, arguments: Sequence[str]) -> list[str]:
+    words = {name: ",".join(_word(value).split()) for name, value in point.settings.items()}
+    return [_Argument(text).substitute(words) for text in arguments]
+
+
+def _is_x86(point: Point) -> bool:
+    return point.machine.isa == "x86_64"
+
+
 def _command_line(point: Point, *extra: str) -> str:
-    common = ["console=ttyAMA0", "rdinit=/trapsim/bin/init", "panic=-1", "oops=panic"]
+    own = guest_x86.kernel_arguments(point) if _is_x86(point) else ["console=ttyAMA0"]
+    common = [*own, "rdinit=/trapsim/bin/init", "panic=-1", "oops=panic"]
     return " ".join([*common, f"mitigations={point.settings['kernel.mitigations']}", *extra])
 
 
 def _workload_command_line(point: Point) -> str:
-    words = {name: _word(value) for name, value in point.settings.items()}
-    filled = [_Argument(text).substitute(words) for text in point.system.kernel_arguments]
+    filled = _filled(point, point.system.kernel_arguments)
     huge_pages = f"transparent_hugepage={point.settings['kernel.huge_pages']}"
     return _command_line(point, huge_pages, *filled, *point.workload.kernel_arguments)
 
 
-def _step(label: str, region: str, arguments: Sequence[str]) -> list[str]:
-    return ["run", " ".join(label.split())[:LONGEST_LABEL], region, str(len(arguments)), *arguments]
+def _step(label: str, region: str, arguments: Sequence[str], kind: str = "run") -> list[str]:
+    return [kind, " ".join(label.split())[:LONGEST_LABEL], region, str(len(arguments)), *arguments]
+
+
+def _environment_job(point: Point) -> list[str]:
+    workload = point.workload
+    arguments = {name: point.settings[f"workload.{name.lower()}"] for name in workload.arguments}
+    variables: dict[str, Value] = {**ENVIRONMENT, **workload.environment, **arguments}
+    return [word for name, value in variables.items() for word in ("env", f"{name}={_word(value)}")]
 
 
 def _workload_job(point: Point) -> list[str]:
     workload = point.workload
-    arguments = {name: point.settings[f"workload.{name.lower()}"] for name in workload.arguments}
-    variables: dict[str, Value] = {**ENVIRONMENT, **workload.environment, **arguments}
-    job = [word for name, value in variables.items() for word in ("env", f"{name}={_word(value)}")]
+    job = _environment_job(point)
+    if point.vm_count > 1:
+        job += ["peers", str(point.vm_count)]
+    if workload.network:
+        job += ["server"] if point.system.is_virtual_machine else ["client", "server"]
     job += ["touch", str(point.settings["memory.touched"])]
     job += _step("busybox --install", "", LINK_BUSYBOX)
+    if workload.disk:
+        job += _step("mke2fs", "", ["/bin/sh", "-c", guest_x86.MAKE_FILE_SYSTEM])
     for line in workload.setup:
         job += _step(line, "", ["/bin/sh", "-c", line])
     for command in workload.commands:
         label = command.run if isinstance(command.run, str) else " ".join(command.run)
-        job += _step(label, command.region, command.arguments)
+        job += _step(label, command.region, command.arguments, "ask" if command.client else "run")
     return job
 
 
-def _stage(root: Path, job: Sequence[str], files: Mapping[str, Path]) -> None:
+def _stage(root: Path, job: Sequence[str], files: Mapping[str, Path], isa: str) -> None:
     for folder in FOLDERS:
         (root / folder).mkdir(parents=True)
-    for name in ("bin", "sbin", "lib"):
+    for name in ("bin", "sbin", "lib", *(["lib64"] if isa == "x86_64" else ())):
         (root / name).symlink_to(f"usr/{name}")
     (root / "etc/passwd").write_text("root:x:0:0::/data:/bin/sh\n")
     (root / "etc/hosts").write_text("127.0.0.1 localhost\n")
@@ -86,6 +106,7 @@ def _stage(root: Path, job: Sequence[str], files: Mapping[str, Path]) -> None:
         if source.is_dir():
             shutil.copytree(source, root / name, symlinks=True, copy_function=shutil.copyfile)
         else:
+            (root / name).parent.mkdir(exist_ok=True)
             shutil.copyfile(source, root / name)
     # The host's modes and umask are no input to the simulation.
     for path in root.rglob("*"):
@@ -94,11 +115,15 @@ def _stage(root: Path, job: Sequence[str], files: Mapping[str, Path]) -> None:
 
 
 def _write_initramfs(
-    target: Path, archives: Sequence[PackageArchive], job: Sequence[str], files: Mapping[str, Path]
+    target: Path,
+    archives: Sequence[PackageArchive],
+    job: Sequence[str],
+    files: Mapping[str, Path],
+    isa: str,
 ) -> int:
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         root, own = Path(scratch) / "root", Path(scratch) / "own.cpio"
-        _stage(root, job, files)
+        _stage(root, job, files, isa)
         write_cpio(root, own)
         with target.open("wb") as output:
             for part in (*(archive.path for archive in archives), own):
@@ -107,49 +132,89 @@ def _write_initramfs(
     return target.stat().st_size
 
 
-def _vmm_job(point: Point, guest: Boot) -> list[str]:
-    command = [f"/{VMM}", "-accel", "kvm", "-M", "virt,gic-version=2", "-cpu", "host"]
+def _versions(archives: Sequence[PackageArchive]) -> dict[str, str]:
+    return {name: version for archive in archives for name, version in archive.versions.items()}
+
+
+def _command_files(point: Point, programs: Path) -> dict[str, Path]:
+    return {"trapsim/bin": programs} | {f"data/{path.name}": path for path in point.workload.files}
+
+
+def _vmm_command(point: Point, guest: Boot, index: int, folder: str) -> list[str]:
+    command = [f"/{guest_packages.VMMS[point.machine.isa]}", "-accel", "kvm"]
+    if _is_x86(point):
+        command += guest_x86.vmm_options(point, index)
+    else:
+        command += ["-M", "virt,gic-version=2", "-cpu", "host"]
     command += ["-m", f"{guest.memory_bytes // MIB}M", "-seed", str(point.seed), "-no-reboot"]
-    command += ["-nodefaults", "-display", "none", "-serial", "file:/dev/console"]
-    command += ["-kernel", "/data/kernel", "-initrd", "/data/initramfs"]
+    # Several machines keep step through their consoles.
+    console, name = (
+        ("stdio", f" trapsim_vm={index}") if point.vm_count > 1 else ("file:/dev/console", "")
+    )
+    command += ["-nodefaults", "-display", "none", "-serial", console]
+    command += ["-kernel", f"/{folder}/kernel", "-initrd", f"/{folder}/initramfs"]
     # Every character on the guest's console costs an exit to the VMM.
-    command += ["-append", f"{guest.command_line} quiet"]
+    command += ["-append", f"{guest.command_line}{name} quiet"]
     if point.number("vm.page_size") == HUGE_PAGE:
         command += ["-mem-path", "/hugepages"]
-    return ["vmm", str(len(command)), *command]
+    command += _filled(point, point.system.vmm_arguments)
+    return [str(len(command)), *command]
+
+
+def _host_job(point: Point, guest: Boot, folder: str) -> list[str]:
+    job = []
+    if point.workload.has_client:
+        job += [*_environment_job(point), *_step("busybox --install", "", LINK_BUSYBOX)]
+    if point.workload.network:
+        job += ["client", "router"]
+    job += ["vmms", str(point.vm_count)] if point.vm_count > 1 else ["vmm"]
+    for index in range(point.vm_count):
+        job += _vmm_command(point, guest, index, folder)
+    return job
 
 
 def _inside_host(point: Point, guest: Boot, programs: Path) -> Boot:
-    vmm = package_archive([VMM_PACKAGE], [VMM, "usr/lib/ld-*"], point.machine.isa)
+    archives = [selection.archive() for selection in guest_packages.of_host(point)]
     inner = guest.initramfs.rename(guest.initramfs.with_suffix(".inner"))
-    files = {"trapsim/bin": programs, "data/kernel": guest.kernel, "data/initramfs": inner}
-    file_bytes = _write_initramfs(guest.initramfs, [vmm], _vmm_job(point, guest), files)
+    # A client has the workload's files in /data.
+    folder = "trapsim" if _is_x86(point) else "data"
+    files = {
+        "trapsim/bin": programs,
+        f"{folder}/kernel": guest.kernel,
+        f"{folder}/initramfs": inner,
+    }
+    files |= _command_files(point, programs) if point.workload.has_client else {}
+    job = _host_job(point, guest, folder)
+    file_bytes = _write_initramfs(guest.initramfs, archives, job, files, point.machine.isa)
     inner.unlink()
 
     is_huge = point.number("vm.page_size") == HUGE_PAGE
-    pool = f"hugepages={guest.memory_bytes // HUGE_PAGE if is_huge else 0}"
-    for_files = (3 * file_bytes // HUGE_PAGE + 1) * HUGE_PAGE
-    memory = guest.memory_bytes * 33 // 32 // HUGE_PAGE * HUGE_PAGE + HOST_MEMORY + for_files
-    command_line = _command_line(point, "transparent_hugepage=never", pool)
-    return Boot(guest.kernel, guest.initramfs, command_line, memory, vmm.versions | guest.packages)
+    guests = guest.memory_bytes * point.vm_count
+    pool = f"hugepages={guests // HUGE_PAGE if is_huge else 0}"
+    memory = guests * 33 // 32 // HUGE_PAGE * HUGE_PAGE + HOST_MEMORY
+    memory += (3 * file_bytes // HUGE_PAGE + 1) * HUGE_PAGE
+    memory += (point.vm_count - 1) * FURTHER_VMM_MEMORY
+    own = guest_x86.host_arguments(point) if _is_x86(point) else []
+    own += _filled(point, point.system.host_arguments)
+    command_line = _command_line(point, "transparent_hugepage=never", pool, *own)
+    packages = _versions(archives) | guest.packages
+    return Boot(guest.kernel, guest.initramfs, command_line, memory, packages)
 
 
 def prepare_boot(point: Point, built: Mapping[str, Path], folder: Path) -> Boot:
-    workload, isa = point.workload, point.machine.isa
-    archives = [package_archive(BASE_PACKAGES, BASE_PATHS, isa)]
-    if workload.packages:
-        archives.append(package_archive(workload.packages, workload.keep, isa))
-    files = {"trapsim/bin": built["guest-programs"]}
-    files |= {f"data/{path.name}": path for path in workload.files}
+    """`built` has the targets of the point's ISA, under their common names."""
+    archives = [selection.archive() for selection in guest_packages.of_guest(point)]
+    files = _command_files(point, built["guest-programs"])
+    files |= {f"trapsim/modules/{path.name}": path for path in built["linux"].glob("*.ko")}
 
-    initramfs = folder / "initramfs.cpio"
-    point.require_room_for(_write_initramfs(initramfs, archives, _workload_job(point), files))
+    initramfs, job = folder / "initramfs.cpio", _workload_job(point)
+    point.require_room_for(_write_initramfs(initramfs, archives, job, files, point.machine.isa))
     guest = Boot(
         built["linux"] / "Image",
         initramfs,
         _workload_command_line(point),
         point.number("memory.size"),
-        {name: version for archive in archives for name, version in archive.versions.items()},
+        _versions(archives),
     )
     return (
         _inside_host(point, guest, built["guest-programs"])

@@ -16,7 +16,6 @@ from typing import Any
 
 from trapsim import __version__
 from trapsim.backends.qemu import MonitorCounts
-from trapsim.build.linux import CROSS_PREFIX
 from trapsim.build.steps import tool_version
 from trapsim.build.upstream import linux_tarball, qemu_tarball
 from trapsim.config.metrics import all_metrics, is_modelled
@@ -172,11 +171,12 @@ def device_rows(monitor: MonitorCounts) -> Iterator[list[object]]:
 def _stats_rows(index: int, run: Run) -> Iterator[list[object]]:
     point = run.point
     names = [index, point.system.name, point.workload.name, point.machine.name, BACKEND, point.seed]
+    known = all_metrics() | point.system.own_metrics()
     for account in run.outcome.accounts:
-        for name, value in account.metrics.items():
+        for name, value in run.metrics(account).items():
             if is_modelled(name, point.settings) and (value or name != "operations"):
                 owner = [account.region, account.context, account.domain]
-                yield [*names, *owner, name, value, all_metrics()[name].unit]
+                yield [*names, *owner, name, value, known[name].unit]
     if run.outcome.monitor:
         yield from ([*names, *row] for row in device_rows(run.outcome.monitor))
 
@@ -236,7 +236,7 @@ def manifest_of(
         "trapsim": __version__,
         "qemu": qemu_tarball().version,
         "linux": linux_tarball().version,
-        "guest_compiler": tool_version(f"{CROSS_PREFIX}gcc"),
+        "guest_compiler": tool_version(f"{runs[0].point.machine.isa}-linux-gnu-gcc"),
         "host_compiler": tool_version("g++"),
     }
     first = {key: points[0][key] for key in ("command", "configuration", "hashes")}

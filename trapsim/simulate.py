@@ -13,7 +13,7 @@ from pathlib import Path
 from trapsim.backends import qemu
 from trapsim.build.cache import file_hash
 from trapsim.build.steps import cores
-from trapsim.build.targets import ensure
+from trapsim.build.targets import ensure_for
 from trapsim.config.point import Point
 from trapsim.errors import TrapsimError, tail
 from trapsim.guest import prepare_boot
@@ -48,6 +48,12 @@ class Run:
     @property
     def output(self) -> str:
         return (self.folder / "stdout.txt").read_text(errors="replace")
+
+    def metrics(self, account: qemu.Account) -> dict[str, int]:
+        """The model's, and those that the system counts itself."""
+        return account.metrics | dict(
+            zip(self.point.system.counters, account.counters, strict=False)
+        )
 
 
 def failure(point: Point, folder: Path, reason: str) -> TrapsimError:
@@ -133,6 +139,7 @@ def _started(
             yield _Running(process, time.monotonic() + timeout, conclude)
     finally:
         boot.initramfs.unlink()
+        qemu.remove_firmware(folder)
         if log.stat().st_size == 0:
             log.unlink()
 
@@ -163,7 +170,8 @@ def simulate(
     on_done: Callable[[Run], None] = lambda _: None,
 ) -> list[Run]:
     """Run each point in its folder. The first failure ends the others."""
-    built = ensure(*qemu.TARGETS)
+    isas = dict.fromkeys(point.machine.isa for point, _ in points)
+    built = {isa: ensure_for(isa, *qemu.TARGETS) for isa in isas}
     waiting = list(enumerate(points))
     running: dict[int, tuple[_Running, ExitStack]] = {}
     done: dict[int, Run] = {}
@@ -172,7 +180,8 @@ def simulate(
             while waiting and len(running) < cores():
                 index, (point, folder) = waiting.pop(0)
                 own = everything.enter_context(ExitStack())
-                running[index] = (own.enter_context(_started(point, folder, built, timeout)), own)
+                started = _started(point, folder, built[point.machine.isa], timeout)
+                running[index] = (own.enter_context(started), own)
             time.sleep(POLL_SECONDS)
             for index, (job, own) in list(running.items()):
                 if not job.is_over:

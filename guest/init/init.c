@@ -7,6 +7,11 @@
  *   "touch" BYTES                          use this much memory once, and free it
  *   "run" LABEL REGION COUNT ARGUMENT...   timed as REGION, unless that is empty
  *   "vmm" COUNT ARGUMENT...                a virtual machine, whose own init ends the simulation
+ * and on x86-64:
+ *   "server", "client", "router"           this kernel's parts of the network
+ *   "ask" LABEL REGION COUNT ARGUMENT...   as "run", at the client's end
+ *   "vmms" MACHINES (COUNT ARGUMENT...)... several virtual machines
+ *   "peers" MACHINES                       this is one of them, and keeps step with the others
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -26,6 +31,11 @@
 
 #include "trapsim/marker.h"
 
+#ifdef __x86_64__
+#include "x86_64/network.h"
+#include "x86_64/peers.h"
+#endif
+
 #define MOST_OUTPUT_BYTES (16 << 20)
 #define SCATTERED_PAGES 2048L
 #define PAGE_BYTES 4096
@@ -37,12 +47,23 @@
 static int output;
 static off_t output_sent;
 
+#ifdef __x86_64__
+static long peers, own_number;
+#else
+#define peers 0
+#define meet_peers() 0
+#endif
+
 static _Noreturn void finish(int status)
 {
 	const union trapsim_payload none = { { 0 } };
 
-	for (;;)
+	for (;;) {
 		trapsim_marker(TRAPSIM_EXIT, status, &none);
+		/* The simulation ends once each of them has said so. */
+		while (peers)
+			pause();
+	}
 }
 
 static void require(int is_done, const char *what)
@@ -159,19 +180,31 @@ static int run(char **arguments, const char *region, int destination)
 	return WIFEXITED(status) ? WEXITSTATUS(status) : SIGNALLED + WTERMSIG(status);
 }
 
+static void keep_step(void)
+{
+	if (peers)
+		require(meet_peers(), "reach the other virtual machines");
+}
+
 static void run_step(const char *label, const char *region, char **arguments)
 {
 	int status;
 
 	printf("init: running %s\n", label);
+	keep_step();
 	/* Let the work that boot and earlier steps deferred finish. Idle time is free. */
 	sleep(SETTLE_SECONDS);
 	if (*region) {
 		/* Warm the caches and TLBs with the kernel's own way of starting a program. */
 		trapsim_warm();
 		run((char *[]){ "/trapsim/bin/nothing", NULL }, "", output);
+		keep_step();
 	}
 	status = run(arguments, region, output);
+	if (peers && !status) {
+		keep_step();
+		return;
+	}
 	send_output();
 	if (status) {
 		printf("init: %s ended with status %d\n", label, status);
@@ -209,6 +242,102 @@ static char **next_arguments(FILE *job)
 	return arguments;
 }
 
+#ifdef __x86_64__
+
+/* The client's own init, which runs the steps that come over the link. */
+static _Noreturn void serve_as_client(int listener)
+{
+	FILE *steps;
+	int link;
+
+	require(become_client(), "count the client apart");
+	output = open("/trapsim", O_TMPFILE | O_RDWR | O_APPEND | O_CLOEXEC, 0600);
+	output_sent = 0;
+	link = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+	steps = fdopen(link, "r");
+	require(output >= 0 && steps, "start the client");
+	for (;;) {
+		const char *label = next_word(steps);
+		const char *region = next_word(steps);
+
+		require(label && region, "hear from the server");
+		run_step(label, region, next_arguments(steps));
+		require(write(link, "", 1) == 1, "answer the server");
+	}
+}
+
+static void start_client(void)
+{
+	int listener;
+	pid_t child = fork_client(&listener);
+
+	require(child >= 0, "set up the client's network");
+	if (!child)
+		serve_as_client(listener);
+}
+
+/* A step that fails ends the simulation from the client's side. */
+static void ask_client(FILE *job)
+{
+	static FILE *link;
+	const char *label = next_word(job);
+	const char *region = next_word(job);
+	long count = next_number(job);
+	char done;
+
+	if (!link)
+		link = fdopen(connect_to_client(), "w");
+	require(link != NULL, "reach the client");
+	fprintf(link, "%s%c%s%c%ld%c", label, 0, region, 0, count, 0);
+	while (count--)
+		fprintf(link, "%s%c", next_word(job), 0);
+	require(!fflush(link) && read(fileno(link), &done, 1) == 1, "hear from the client");
+	send_output();
+}
+
+static _Noreturn void run_machines(FILE *job)
+{
+	long count = next_number(job);
+	char **commands[count];
+
+	for (long i = 0; i < count; i++)
+		commands[i] = next_arguments(job);
+	require(host_peers(commands, count), "start the virtual machines");
+	printf("init: a virtual machine stopped early\n");
+	finish(1);
+}
+
+static void send_output_in_turn(void)
+{
+	for (long turn = 0; turn < peers; turn++) {
+		if (turn == own_number)
+			send_output();
+		keep_step();
+	}
+}
+
+static int do_x86_word(const char *word, FILE *job)
+{
+	if (!strcmp(word, "server")) {
+		require(set_up_server(), "set up the network");
+	} else if (!strcmp(word, "router")) {
+		require(set_up_router(), "set up the virtual machine's network");
+	} else if (!strcmp(word, "client")) {
+		start_client();
+	} else if (!strcmp(word, "ask")) {
+		ask_client(job);
+	} else if (!strcmp(word, "vmms")) {
+		run_machines(job);
+	} else if (!strcmp(word, "peers")) {
+		peers = next_number(job);
+	} else {
+		return 0;
+	}
+	return 1;
+}
+
+#endif
+
 int main(void)
 {
 	FILE *job = fopen("/trapsim/job", "re");
@@ -217,9 +346,16 @@ int main(void)
 	require(job != NULL, "read the job; is memory.size large enough for the files?");
 	set_up_system();
 	scatter_pages();
+#ifdef __x86_64__
+	own_number = peer_number();
+#endif
 	clearenv();
 
 	for (char *word; (word = next_word(job));) {
+#ifdef __x86_64__
+		if (do_x86_word(word, job))
+			continue;
+#endif
 		if (!strcmp(word, "env")) {
 			putenv(next_word(job));
 		} else if (!strcmp(word, "touch")) {
@@ -236,5 +372,8 @@ int main(void)
 			run_step(label, region, next_arguments(job));
 		}
 	}
+#ifdef __x86_64__
+	send_output_in_turn();
+#endif
 	finish(0);
 }

@@ -2,6 +2,7 @@
 """The QEMU backend: its command line, and what its plugin reads and writes."""
 
 import json
+import shutil
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
+from trapsim.backends import x86_machine
 from trapsim.config.point import Point
 from trapsim.config.values import MIB
 from trapsim.guest import Boot
@@ -19,6 +21,7 @@ TARGETS = ("qemu", "linux", "plugins", "guest-programs")
 TRANSLATION_CACHE_MIB = 64
 # Where the virt machine loads a kernel.
 KERNEL_ADDRESS = 0x4020_0000
+KERNEL_ADDRESSES = {"aarch64": KERNEL_ADDRESS, "x86_64": 0x100_0000}
 
 
 class Account(BaseModel):
@@ -26,6 +29,7 @@ class Account(BaseModel):
     context: str
     domain: int
     metrics: dict[str, int]
+    counters: list[int] = []
 
 
 class CheckSummary(BaseModel):
@@ -86,14 +90,23 @@ def plugin_option(library: Path, *arguments: str) -> list[str]:
     return ["-plugin", ",".join([f"file={str(library).replace(',', ',,')}", *arguments])]
 
 
-def functional_command(point: Point, boot: Boot, built: Mapping[str, Path]) -> list[str]:
-    """Boots the guest with no plugin, in the folder that holds its initramfs."""
+def _arm_machine(point: Point) -> list[str]:
     return [
-        str(built["qemu"] / "qemu-system-aarch64"),
         *("-M", "virt,virtualization=on,gic-version=2,iommu=smmuv3"),
         # A source of DMA, for the probes. Left alone, it would reach only the first 256 MiB.
         *("-device", "edu,dma_mask=0xffffffffffffffff"),
         *("-cpu", f"cortex-a57,pmu=off,cntfrq={point.number('timer.frequency')}"),
+    ]
+
+
+def functional_command(point: Point, boot: Boot, built: Mapping[str, Path]) -> list[str]:
+    """Boots the guest with no plugin, in the folder of its initramfs. Puts any firmware there."""
+    isa = point.machine.isa
+    if isa == "x86_64":
+        x86_machine.write_firmware(boot.initramfs.parent)
+    return [
+        str(built["qemu"] / f"qemu-system-{isa}"),
+        *(x86_machine.options(point) if isa == "x86_64" else _arm_machine(point)),
         *("-accel", f"tcg,thread=single,tb-size={TRANSLATION_CACHE_MIB}"),
         *("-m", f"{boot.memory_bytes // MIB}M"),
         *("-seed", str(point.seed), "-rtc", "base=2020-01-01,clock=vm"),
@@ -109,13 +122,18 @@ def timed_command(point: Point, boot: Boot, built: Mapping[str, Path]) -> list[s
     window = {f"window.{name}": value for name, value in asdict(point.window).items()}
     shared = {**window, "seed": point.seed, "check": point.check, "profile": point.profile}
     shared |= {"bus_monitor": point.has_bus_monitor, "trace.bus": "bus" in point.traces}
+    shared |= {"isa": point.machine.isa}
     folder = boot.initramfs.parent
     (folder / "parameters.json").write_text(json.dumps({**point.settings, **shared}))
     (folder / "riders.json").write_text(json.dumps([{**own, **shared} for own in point.riders]))
     if point.profile:
-        write_symbols(folder / "symbols.txt", point, built, KERNEL_ADDRESS)
+        write_symbols(folder / "symbols.txt", point, built, KERNEL_ADDRESSES[point.machine.isa])
     plugin = plugin_option(built["plugins"] / "libtrapsim.so", "folder=.")
     return functional_command(point, boot, built) + plugin
+
+
+def remove_firmware(folder: Path) -> None:
+    shutil.rmtree(folder / x86_machine.FIRMWARE_FOLDER, ignore_errors=True)
 
 
 def take_outcome(folder: Path) -> Outcome | None:

@@ -27,7 +27,8 @@ def _plugins() -> Artifact:
 
 
 def _guest_programs(isa: str = "aarch64") -> Artifact:
-    sources = ("guest/init/*", "workloads/src/*", "guest/include/**/*")
+    sources: tuple[str, ...] = ("guest/init/*", "workloads/src/*", "guest/include/**/*")
+    sources += (f"guest/init/{isa}/*", f"workloads/src/{isa}/*")
     return _compiled("guest-programs", [tool_version(f"{isa}-linux-gnu-gcc")], *sources)
 
 
@@ -47,8 +48,8 @@ TARGETS: dict[str, Callable[[], Artifact]] = {
 
 
 def for_isa(name: str, isa: str) -> str:
-    """The target `linux` or `guest-programs` of that ISA."""
-    return name if isa == "aarch64" else f"{name}-{isa}"
+    """The target `linux` or `guest-programs` of that ISA. The others serve both."""
+    return f"{name}-{isa}" if f"{name}-{isa}" in TARGETS else name
 
 
 def ensure(*names: str) -> dict[str, Path]:
@@ -64,3 +65,9 @@ def ensure(*names: str) -> dict[str, Path]:
         if not all(artifact.exists for artifact in artifacts.values()):
             raise TrapsimError("the sources changed during the build. Run it again.")
     return {name: artifact.path for name, artifact in artifacts.items()}
+
+
+def ensure_for(isa: str, *names: str) -> dict[str, Path]:
+    """Builds only what that ISA needs. Each folder keeps the name that it was asked for by."""
+    built = ensure(*(for_isa(name, isa) for name in names))
+    return {name: built[for_isa(name, isa)] for name in names}

@@ -47,7 +47,8 @@ def _parameters() -> Rows:
 
 def _metrics() -> Rows:
     yield "metric", "unit", "description"
-    for metric in all_metrics().values():
+    own = [metric for system in all_systems() for metric in system.own_metrics().values()]
+    for metric in (*all_metrics().values(), *own):
         yield metric.name, metric.unit, metric.description
 
 

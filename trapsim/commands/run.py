@@ -19,7 +19,7 @@ COUNTS_SHOWN = ("cycles", "instructions", "tlb.l1d.misses", "walks", "exits")
 def region_totals(run: Run) -> dict[str, Counter[str]]:
     totals: dict[str, Counter[str]] = {}
     for account in run.outcome.accounts:
-        totals.setdefault(account.region, Counter()).update(account.metrics)
+        totals.setdefault(account.region, Counter()).update(run.metrics(account))
     return totals
 
 

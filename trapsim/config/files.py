@@ -106,4 +106,4 @@ def validate(record: type[AnyRecord], table: Table, path: Path) -> AnyRecord:
             raise InputError(f"{path}: {unknown('key', str(error['loc'][-1]), keys)}") from None
         where = ".".join(str(part) for part in error["loc"])
         reason = error["msg"].removeprefix("Value error, ")
-        raise InputError(f"{path}: {where}: {reason}.") from None
+        raise InputError(f"{path}: {where}{where and ': '}{reason}.") from None

@@ -1,20 +1,22 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """One simulation, fully resolved and checked. Making one builds nothing."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from trapsim.config import geometry
+from trapsim.config import files, geometry
 from trapsim.config.machine import Machine, load_machine
 from trapsim.config.parameters import PARAMETERS, Parameter
 from trapsim.config.system import System, all_systems, load_system
-from trapsim.config.values import MIB, Choice, Value, parse
+from trapsim.config.values import GIB, MIB, Choice, Value, parse
 from trapsim.config.workload import Workload
 from trapsim.errors import InputError, unknown
 
 # The guest holds its files twice while it unpacks them.
 FILES_SHARE_OF_MEMORY = 3
+MOST_GUEST_MEMORY = 8 * GIB
+DISK_BLOCK = 4096
 TRACES = Choice(("bus",))
 
 
@@ -46,6 +48,19 @@ class Point:
         switch = self.system.bus_monitor
         return switch is not None and self.settings[switch.parameter] != switch.off
 
+    @property
+    def vm_count(self) -> int:
+        return int(self.settings.get("vm.count", 1))
+
+    @property
+    def has_dma_device(self) -> bool:
+        return bool(self.settings.get("dma.device", False))
+
+    @property
+    def disk_bytes(self) -> int:
+        """Of each kernel that runs the workload."""
+        return self.number("disk.size") // DISK_BLOCK * DISK_BLOCK
+
     def number(self, name: str) -> int:
         return int(self.settings[name])
 
@@ -74,6 +89,66 @@ def machine_for(system: System, name: str | None) -> Machine:
             f"{machine.name} is {machine.isa}. Use --machine {system.default_machine}."
         )
     return machine
+
+
+def machine_for_all(systems: Sequence[System], name: str | None) -> Machine:
+    """With no name, the first of their default machines that all of them run on."""
+    if name is None:
+        defaults = (load_machine(system.default_machine) for system in systems)
+        shared = (m for m in defaults if all(m.isa in system.isas for system in systems))
+        if machine := next(shared, None):
+            return machine
+        each = "; ".join(f"{system.name} on {' or '.join(system.isas)}" for system in systems)
+        raise InputError(f"no machine runs all these systems: {each}. Sweep them apart.")
+    return [machine_for(system, name) for system in systems][0]  # noqa: RUF015
+
+
+def _needs_x86(point: Point) -> str | None:
+    workload = point.workload
+    wants = {
+        f"the workload {workload.name} has a disk": workload.disk,
+        f"the workload {workload.name} has a network": workload.network,
+        "vm.count is above 1": point.vm_count > 1,
+        "kernel.pcid is on": point.settings.get("kernel.pcid", False),
+    }
+    return next((what for what, is_wanted in wants.items() if is_wanted), None)
+
+
+def _check_isa(point: Point) -> None:
+    machine, isas = point.machine, point.workload.isas
+    if isas and machine.isa not in isas:
+        why = f"the workload {point.workload.name} runs on {' or '.join(isas)}"
+    elif machine.isa != "x86_64" and (what := _needs_x86(point)):
+        why, isas = f"{what}, which needs x86_64", ("x86_64",)
+    else:
+        return
+    machines = (load_machine(name) for name in files.shipped("machine"))
+    fitting = [other.name for other in machines if other.isa in set(isas) & {*point.system.isas}]
+    mend = (
+        f"Give --machine one of {', '.join(fitting)}."
+        if fitting
+        else f"The system {point.system.name} runs on no such machine."
+    )
+    raise InputError(f"{why}, and the machine {machine.name} is {machine.isa}. {mend}")
+
+
+def _check_vm_count(point: Point) -> None:
+    count, memory = point.vm_count, point.number("memory.size")
+    if count == 1:
+        return
+    if not point.system.is_virtual_machine:
+        raise InputError(
+            f"vm.count = {count}, and the system {point.system.name} is no virtual machine. "
+            "Use one that is, such as kvm."
+        )
+    if point.workload.network or point.has_dma_device:
+        what = "network" if point.workload.network else "DMA device"
+        raise InputError(f"only one virtual machine can have the {what}. Set vm.count=1.")
+    if count * memory > MOST_GUEST_MEMORY:
+        raise InputError(
+            f"{count} virtual machines of {memory // MIB} MiB are over the limit of "
+            f"{MOST_GUEST_MEMORY // GIB} GiB in all. Lower vm.count or memory.size."
+        )
 
 
 def _unknown_parameter(name: str, known: Mapping[str, Parameter], system: System) -> InputError:
@@ -127,6 +202,8 @@ def resolve(
     point = Point(
         system, machine, workload, values, seed, check, window or Window(), traced, profile
     )
+    _check_isa(point)
+    _check_vm_count(point)
     if "bus" in traced and not point.has_bus_monitor:
         raise InputError(f"--trace bus records what the bus monitor sees. {bus_monitor_advice()}")
     point.require_room_for(sum(_size_on_disk(path) for path in workload.files))

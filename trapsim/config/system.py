@@ -1,9 +1,16 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """A system file: how the one guest kernel is booted to get this protection, and its probes."""
 
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
 from trapsim.config import files
 from trapsim.config.declared import Declared
+from trapsim.config.metrics import Metric, all_metrics
 from trapsim.config.parameters import Parameter
+
+MOST_COUNTERS = 16  # TRAPSIM_COUNTERS, in marker.h
 
 
 class Control(files.Record):
@@ -31,6 +38,19 @@ class BusMonitorSwitch(files.Record):
     on: str  # for `bench`, and for advice
 
 
+class Counter(files.Record):
+    description: str
+
+
+def _is_new_metric(name: str) -> str:
+    if name in all_metrics() or name.startswith(("cycles.", "exits.")):
+        raise ValueError("the model has this name; start it with the system's")
+    return name
+
+
+Counters = dict[Annotated[str, AfterValidator(_is_new_metric)], Counter]
+
+
 class System(files.Record):
     name: str
     description: str
@@ -45,6 +65,14 @@ class System(files.Record):
     monitor_image: str = ""
     parameters: dict[str, Declared] = {}
     attacks: dict[str, Attack] = {}
+    # For a virtual machine's host kernel and its VMM. They too may name parameters.
+    host_arguments: tuple[str, ...] = ()
+    vmm_arguments: tuple[str, ...] = ()
+    # In the order of trapsim_count()'s index.
+    counters: Annotated[Counters, Field(max_length=MOST_COUNTERS)] = {}
+
+    def own_metrics(self) -> dict[str, Metric]:
+        return {name: Metric(name, "count", c.description) for name, c in self.counters.items()}
 
     def own_parameters(self) -> dict[str, Parameter]:
         return {name: declared.as_parameter(name) for name, declared in self.parameters.items()}

@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, Self
 
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
@@ -46,6 +46,8 @@ class Command(files.Record):
     run: Line | Annotated[tuple[Line, ...], Field(min_length=1)]
     # Empty for a command that is not timed, or that marks its own regions.
     region: RegionName = "main"
+    # It runs at the other end of the network.
+    client: bool = False
 
     @model_validator(mode="before")
     @classmethod
@@ -71,6 +73,20 @@ class Workload(files.Record):
     # Its work depends on the time that it reads, so no point of a sweep can ride on another.
     is_self_timed: bool = False
     kernel_arguments: tuple[Annotated[str, StringConstraints(pattern=r"^[!-~]{1,100}$")], ...] = ()
+    # By default, any.
+    isas: tuple[Literal["aarch64", "x86_64"], ...] = ()
+    disk: bool = False
+    network: bool = False
+
+    @model_validator(mode="after")
+    def _client_has_network(self) -> Self:
+        if self.has_client and not self.network:
+            raise ValueError("a command with client = true needs network = true")
+        return self
+
+    @property
+    def has_client(self) -> bool:
+        return any(command.client for command in self.commands)
 
     def own_parameters(self) -> dict[str, Parameter]:
         named = {f"workload.{name.lower()}": value for name, value in self.arguments.items()}
@@ -126,9 +142,10 @@ def workload_of_program(command_line: str, isa: str) -> Workload:
         raise InputError(f"--exec: there is no file {program}.")
     if (found := isa_of(program)) != isa:
         what = f"is built for {found}" if found else "is not an ELF program"
+        other = f", or give a --machine that is {found}" if found in ELF_MACHINES.values() else ""
         raise InputError(
             f"--exec: {program} {what}, and the machine is {isa}. "
-            f"Build it with {isa}-linux-gnu-gcc."
+            f"Build it with {isa}-linux-gnu-gcc{other}."
         )
     table = {
         "name": program.name,

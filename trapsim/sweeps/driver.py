@@ -11,7 +11,7 @@ from typing import Any
 
 from trapsim.backends import qemu
 from trapsim.build.steps import cores
-from trapsim.build.targets import TARGETS, ensure
+from trapsim.build.targets import TARGETS, ensure_for, for_isa
 from trapsim.commands.run import warn_of_idle_settings
 from trapsim.config.experiment import Experiment
 from trapsim.errors import InputError, TrapsimError, tail
@@ -105,8 +105,9 @@ def run_sweep(
     with result_folder(out, force, may_widen=True) as folder:
         earlier, store = _earlier_keys(out), Store.opened()
         with _pool(jobs, scheduler, folder) as pool:
-            ensure(*qemu.TARGETS)
-            artifacts = {name: TARGETS[name]() for name in qemu.TARGETS}
+            isa = grid.cells[0].point.machine.isa  # a sweep has one machine
+            ensure_for(isa, *qemu.TARGETS)
+            artifacts = {name: TARGETS[for_isa(name, isa)]() for name in qemu.TARGETS}
             planned = jobs_of(grid.cells, artifacts, experiment.alone)
             # A rider that diverged is there under the key of its own run.
             lost = earlier - {job.key for job in planned}

@@ -10,7 +10,7 @@ from itertools import product
 from trapsim.config.experiment import MOST_POINTS, Experiment, too_many
 from trapsim.config.machine import Machine
 from trapsim.config.parameters import PARAMETERS, Parameter
-from trapsim.config.point import Point, bus_monitor_advice, machine_for, resolve
+from trapsim.config.point import Point, bus_monitor_advice, machine_for_all, resolve
 from trapsim.config.system import System, load_system
 from trapsim.config.values import Value, parse
 from trapsim.config.workload import Workload, load_workload, workload_of_program
@@ -49,8 +49,8 @@ def _pairs(experiment: Experiment) -> Iterator[tuple[System, Machine, Workload]]
     workloads = [load_workload(name) for name in experiment.workload]
     _require_distinct("--system", (system.name for system in systems))
     _require_distinct("--workload", (f"the name {workload.name}" for workload in workloads))
+    machine = machine_for_all(systems, experiment.machine or None)
     for system in systems:
-        machine = machine_for(system, experiment.machine)
         for workload in workloads or [workload_of_program(experiment.exec or "", machine.isa)]:
             yield system, machine, workload
 

@@ -8,9 +8,8 @@ from dataclasses import asdict, dataclass, fields
 from functools import cache
 from pathlib import Path
 
-from trapsim import guest
+from trapsim import guest_packages
 from trapsim.build.cache import Artifact, content_key, file_hash
-from trapsim.build.packages import package_archive
 from trapsim.config.point import Point
 from trapsim.paths import PACKAGE
 
@@ -20,7 +19,7 @@ DRIVER_SOURCES = (
     "build/packages.py",
     "config/point.py",
     "config/workload.py",
-    "guest.py",
+    "guest*.py",
     "riding.py",
     "simulate.py",
     "sweeps/store.py",
@@ -62,12 +61,7 @@ def _driver_hash() -> str:
 
 
 def _packages_hash(point: Point) -> str:
-    wanted: list[tuple[Iterable[str], Iterable[str]]] = [(guest.BASE_PACKAGES, guest.BASE_PATHS)]
-    if point.workload.packages:
-        wanted.append((point.workload.packages, point.workload.keep))
-    if point.system.is_virtual_machine:
-        wanted.append(([guest.VMM_PACKAGE], [guest.VMM, "usr/lib/ld-*"]))
-    archives = (package_archive([*names], [*keep], point.machine.isa) for names, keep in wanted)
+    archives = (selection.archive() for selection in guest_packages.of_point(point))
     return _digest([_artifact_hash(archive.path.parent) for archive in archives])
 
 

@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The simulated x86-64 machine: QEMU's q35 with only the devices that a point needs."""
+
+import subprocess
+from pathlib import Path
+
+from trapsim import guest_packages, guest_x86
+from trapsim.backends.x86_cpu import cpu_option
+from trapsim.config.point import Point
+from trapsim.errors import TrapsimError
+
+FIRMWARE_FOLDER = "firmware"
+LEFT_OUT = ("smm", "sata", "smbus", "usb", "i8042", "vmport", "hpet", "pit", "graphics")
+
+
+def write_firmware(folder: Path) -> None:
+    target = folder / FIRMWARE_FOLDER
+    target.mkdir(exist_ok=True)
+    command = ["cpio", "--extract", "--unconditional", "--no-preserve-owner"]
+    with guest_packages.FIRMWARE.archive().path.open("rb") as archive:
+        result = subprocess.run(
+            command, cwd=target, stdin=archive, capture_output=True, check=False
+        )
+    if result.returncode != 0:
+        raise TrapsimError(f"cannot write {target}: {result.stderr.decode(errors='replace')}")
+
+
+def _timing(point: Point, name: str) -> str:
+    latency, bandwidth = point.number(f"{name}.latency"), point.number(f"{name}.bandwidth")
+    return f"latency={latency},bandwidth={bandwidth}"
+
+
+def _devices(point: Point) -> list[str]:
+    devices = []
+    if point.has_dma_device:
+        # Left alone, edu would reach only the first 256 MiB.
+        edu = f"edu,addr={guest_x86.EDU_SLOT},dma_mask=0xffffffffffffffff"
+        devices += ["intel-iommu,intremap=on", edu]
+    if point.workload.disk:
+        size = point.disk_bytes * point.vm_count
+        devices.append(f"trapsim-disk-pci,size={size},{_timing(point, 'disk')}")
+    if point.workload.network:
+        ends = (guest_x86.SERVER_MAC, guest_x86.CLIENT_MAC)
+        devices += [f"trapsim-nic-pci,mac={mac},{_timing(point, 'link')}" for mac in ends]
+    return devices
+
+
+def options(point: Point) -> list[str]:
+    firmware = Path(FIRMWARE_FOLDER, guest_x86.FIRMWARE)
+    return [
+        *("-M", ",".join(["q35", *(f"{part}=off" for part in LEFT_OUT)])),
+        # RDRAND is how the seed reaches the guest. With ARAT, the local APIC is timer enough.
+        *("-cpu", f"{cpu_option(point)},+rdrand,+arat", "-global", "apic.vapic=off"),
+        *("-L", str(firmware.parent), "-bios", firmware.name),
+        *(word for device in _devices(point) for word in ("-device", device)),
+    ]

@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Which of Debian's packages a point boots with, and what is kept of them."""
+
+from typing import NamedTuple
+
+from trapsim import guest_x86
+from trapsim.build.packages import PackageArchive, package_archive
+from trapsim.config.point import Point
+from trapsim.config.workload import Workload
+
+LOADERS = {"aarch64": "usr/lib/ld-*", "x86_64": "usr/lib64/ld-*"}
+VMMS = {"aarch64": "usr/bin/qemu-system-aarch64", "x86_64": guest_x86.VMM}
+
+
+class Selection(NamedTuple):
+    packages: tuple[str, ...]
+    keep: tuple[str, ...]
+    isa: str
+
+    def archive(self) -> PackageArchive:
+        return package_archive(self.packages, self.keep, self.isa)
+
+
+FILE_SYSTEM_TOOL = Selection(("e2fsprogs",), ("usr/sbin/mke2fs", "etc/mke2fs.conf"), "x86_64")
+# QEMU's source package has no firmware. It wants pvh.bin beside it, which qboot never runs.
+FIRMWARE = Selection(
+    ("qemu-system-data",), (guest_x86.FIRMWARE, "usr/share/qemu/pvh.bin"), "x86_64"
+)
+
+
+def base(isa: str) -> Selection:
+    keep = ("usr/bin/busybox", "usr/bin/sh", LOADERS[isa], "usr/lib/*-linux-gnu/*.so.*")
+    return Selection(("busybox", "dash", "libstdc++6"), keep, isa)
+
+
+def vmm(isa: str) -> Selection:
+    if isa == "aarch64":
+        return Selection(("qemu-system-arm",), (VMMS[isa], LOADERS[isa]), isa)
+    return Selection(("qemu-system-x86",), (VMMS[isa], LOADERS[isa], guest_x86.FIRMWARE), isa)
+
+
+def of_commands(workload: Workload, isa: str) -> list[Selection]:
+    own = [Selection(workload.packages, workload.keep, isa)] if workload.packages else []
+    return [base(isa), *own]
+
+
+def of_guest(point: Point) -> list[Selection]:
+    tools = [FILE_SYSTEM_TOOL] if point.workload.disk else []
+    return [*of_commands(point.workload, point.machine.isa), *tools]
+
+
+def of_host(point: Point) -> list[Selection]:
+    """A network's client runs in the host."""
+    isa = point.machine.isa
+    return [vmm(isa), *(of_commands(point.workload, isa) if point.workload.has_client else ())]
+
+
+def of_point(point: Point) -> list[Selection]:
+    host = of_host(point) if point.system.is_virtual_machine else []
+    return [*of_guest(point), *host, *([FIRMWARE] if point.machine.isa == "x86_64" else ())]

@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""What only an x86-64 guest has: its kernel's arguments, its devices, and its virtual machine."""
+
+from trapsim.config.point import Point
+
+# Debian's build of QEMU for the microvm machine alone, which is a quarter of the size.
+VMM = "usr/bin/qemu-system-x86_64-microvm"
+FIRMWARE = "usr/share/qemu/qboot.rom"
+# guest/init/x86_64/network.c has the addresses too.
+SERVER_MAC, CLIENT_MAC = "02:00:00:00:00:01", "02:00:00:00:00:02"
+DISK = "/dev/vda"
+# A new disk holds zeros. With no lazy work left, nothing runs behind the workload's back.
+MAKE_FILE_SYSTEM = (
+    f"mke2fs -q -t ext4 -b 4096 -E nodiscard,assume_storage_prezeroed=1 {DISK} && "
+    f"mkdir /disk && mount -t ext4 -o noinit_itable,no_prefetch_block_bitmaps {DISK} /disk"
+)
+EDU_IDS, EDU_SLOT = "1234:11e8", "04"
+
+
+def has_pci_devices(point: Point) -> bool:
+    return point.workload.disk or point.workload.network or point.has_dma_device
+
+
+def kernel_arguments(point: Point) -> list[str]:
+    """For the host and its guests alike."""
+    return [
+        "console=ttyS0",
+        # Left to itself, the kernel spins to measure its clocks and to test its timer.
+        f"trapsim_khz={round(point.number('core.frequency') / 1000)}",
+        "no_timer_check",
+        "reboot=triple",
+        *([] if point.settings["kernel.pcid"] else ["nopcid"]),
+    ]
+
+
+def host_arguments(point: Point) -> list[str]:
+    # On one core, polling for a halted guest's interrupt only delays whatever would send it.
+    arguments = ["kvm.halt_poll_ns=0"]
+    return [*arguments, f"vfio-pci.ids={EDU_IDS}"] if point.has_dma_device else arguments
+
+
+def vmm_options(point: Point, index: int) -> list[str]:
+    """The machine and the devices of one virtual machine."""
+    buses = "acpi=on,pcie=on,ioapic2=off" if has_pci_devices(point) else "acpi=off"
+    options = ["-M", f"microvm,{buses},pit=off,rtc=off,x-option-roms=off"]
+    options += ["-cpu", "host,-svm", "-bios", f"/{FIRMWARE}"]
+    if point.workload.disk:
+        size = point.disk_bytes
+        part = f"format=raw,offset={index * size},size={size}"
+        direct = "cache=none,aio=native,file.locking=off"
+        options += ["-drive", f"if=none,id=disk,file={DISK},{part},{direct}"]
+        options += ["-device", "virtio-blk-pci,drive=disk,write-cache=off"]
+    if point.workload.network:
+        options += ["-netdev", "tap,id=link,ifname=tap0,script=no,downscript=no,vhost=on"]
+        options += ["-device", f"virtio-net-pci,netdev=link,mac={SERVER_MAC},romfile="]
+    if point.has_dma_device:
+        options += ["-device", f"vfio-pci,host=00:{EDU_SLOT}.0"]
+    return options
