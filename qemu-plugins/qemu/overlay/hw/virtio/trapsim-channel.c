@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "qemu/osdep.h"
+#include "trapsim-channel.h"
+
+typedef struct Passenger {
+    int64_t due;
+    void *item;
+} Passenger;
+
+static void deliver_due(void *opaque)
+{
+    TrapsimChannel *channel = opaque;
+    Passenger *first;
+
+    while ((first = g_queue_peek_head(&channel->passengers))) {
+        if (first->due > qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL)) {
+            timer_mod(&channel->timer, first->due);
+            return;
+        }
+        g_queue_pop_head(&channel->passengers);
+        channel->arrive(channel->owner, first->item);
+        g_free(first);
+    }
+}
+
+void trapsim_channel_init(TrapsimChannel *channel, TrapsimArrival *arrive,
+                          void *owner)
+{
+    channel->arrive = arrive;
+    channel->owner = owner;
+    timer_init_ns(&channel->timer, QEMU_CLOCK_VIRTUAL, deliver_due, channel);
+}
+
+void trapsim_channel_send(TrapsimChannel *channel, void *item, uint64_t bytes)
+{
+    Passenger *passenger = g_new(Passenger, 1);
+    int64_t now = qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
+
+    channel->busy_until = MAX(channel->busy_until, now);
+    if (channel->bytes_a_second) {
+        channel->busy_until += DIV_ROUND_UP(bytes * NANOSECONDS_PER_SECOND,
+                                            channel->bytes_a_second);
+    }
+    *passenger = (Passenger){ channel->busy_until + channel->latency_ns, item };
+    g_queue_push_tail(&channel->passengers, passenger);
+    timer_mod_anticipate(&channel->timer, passenger->due);
+}
+
+void trapsim_channel_reset(TrapsimChannel *channel)
+{
+    Passenger *passenger;
+
+    while ((passenger = g_queue_pop_head(&channel->passengers))) {
+        g_free(passenger->item);
+        g_free(passenger);
+    }
+    timer_del(&channel->timer);
+}

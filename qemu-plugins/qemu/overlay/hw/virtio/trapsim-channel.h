@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * What the disk and the link share. They work only in register accesses and in
+ * timers of the virtual clock, since QEMU's block and network layers complete
+ * from other threads, at times that depend on the host.
+ */
+#ifndef HW_VIRTIO_TRAPSIM_CHANNEL_H
+#define HW_VIRTIO_TRAPSIM_CHANNEL_H
+
+#include "qemu/timer.h"
+
+typedef void TrapsimArrival(void *owner, void *item);
+
+/* Items take turns at the bandwidth, and then overlap in the latency. */
+typedef struct TrapsimChannel {
+    uint64_t latency_ns;
+    uint64_t bytes_a_second; /* 0 is unlimited */
+    int64_t busy_until;
+    GQueue passengers;
+    QEMUTimer timer;
+    TrapsimArrival *arrive;
+    void *owner;
+} TrapsimChannel;
+
+void trapsim_channel_init(TrapsimChannel *channel, TrapsimArrival *arrive,
+                          void *owner);
+void trapsim_channel_send(TrapsimChannel *channel, void *item, uint64_t bytes);
+/* Drops what is under way, with g_free(). */
+void trapsim_channel_reset(TrapsimChannel *channel);
+
+#endif

@@ -1,0 +1,264 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * A virtio network interface. Two of them make the ends of a full-duplex
+ * Ethernet link. A large TCP frame takes as long as its segments would, and
+ * arrives whole, as between interfaces that segment and merge in hardware. The
+ * drivers at both ends must accept every feature, as Linux does.
+ */
+#include "qemu/osdep.h"
+#include "qemu/iov.h"
+#include "hw/qdev-properties.h"
+#include "hw/qdev-properties-system.h"
+#include "hw/virtio/virtio-pci.h"
+#include "net/eth.h"
+#include "net/net.h"
+#include "standard-headers/linux/virtio_ids.h"
+#include "standard-headers/linux/virtio_net.h"
+#include "trapsim-channel.h"
+
+#define TYPE_TRAPSIM_NIC "trapsim-nic"
+OBJECT_DECLARE_SIMPLE_TYPE(TrapsimNic, TRAPSIM_NIC)
+
+#define RECEIVE_QUEUE_SIZE 256
+#define SEND_QUEUE_SIZE 256
+/* Frames that wait for the driver's buffers. More are lost. */
+#define MOST_WAITING 1024
+/* Preamble, checksum and the gap between frames. */
+#define FRAMING_BYTES 24
+#define TCP_DATA_OFFSET 12
+
+typedef struct virtio_net_hdr_v1 Header;
+
+struct TrapsimNic {
+    VirtIODevice parent;
+    MACAddr mac;
+    VirtQueue *receive_queue;
+    VirtQueue *send_queue;
+    TrapsimChannel sending; /* of queue elements, at the link's bandwidth */
+    TrapsimChannel flying;  /* of frames, for its latency */
+    GQueue waiting;
+    TrapsimNic *peer;
+};
+
+typedef struct TrapsimNicPCI {
+    VirtIOPCIProxy proxy;
+    TrapsimNic nic;
+} TrapsimNicPCI;
+
+typedef struct Frame {
+    size_t bytes;
+    uint8_t data[]; /* from its Header on */
+} Frame;
+
+static size_t bytes_on_wire(const VirtQueueElement *element)
+{
+    size_t bytes = iov_size(element->out_sg, element->out_num);
+    size_t segments = 1, headers = 0;
+    Header header = {};
+    uint8_t offset = 0;
+
+    bytes -= iov_to_buf(element->out_sg, element->out_num, 0, &header,
+                        sizeof(header));
+    if (header.gso_type != VIRTIO_NET_HDR_GSO_NONE && header.gso_size) {
+        headers = le16_to_cpu(header.csum_start);
+        iov_to_buf(element->out_sg, element->out_num,
+                   sizeof(header) + headers + TCP_DATA_OFFSET, &offset, 1);
+        headers += (offset >> 4) * 4;
+        if (bytes > headers) {
+            segments =
+                DIV_ROUND_UP(bytes - headers, le16_to_cpu(header.gso_size));
+        }
+    }
+    return MAX(bytes, ETH_ZLEN) + (segments - 1) * headers +
+           segments * FRAMING_BYTES;
+}
+
+/* Into as many buffers as it takes, or into none if there are too few. */
+static bool receive(TrapsimNic *nic, Frame *frame)
+{
+    VirtQueueElement *buffers[RECEIVE_QUEUE_SIZE];
+    VirtQueue *queue = nic->receive_queue;
+    size_t room = 0, done = 0;
+    int count = 0;
+
+    while (room < frame->bytes && count < RECEIVE_QUEUE_SIZE &&
+           (buffers[count] = virtqueue_pop(queue, sizeof(**buffers)))) {
+        room += iov_size(buffers[count]->in_sg, buffers[count]->in_num);
+        count++;
+    }
+    if (room < frame->bytes) {
+        while (count--) {
+            virtqueue_unpop(queue, buffers[count], 0);
+            g_free(buffers[count]);
+        }
+        return false;
+    }
+
+    stw_le_p(frame->data + offsetof(Header, num_buffers), count);
+    RCU_READ_LOCK_GUARD();
+    for (int i = 0; i < count; i++) {
+        size_t bytes = iov_from_buf(buffers[i]->in_sg, buffers[i]->in_num, 0,
+                                    frame->data + done, frame->bytes - done);
+
+        virtqueue_fill(queue, buffers[i], bytes, i);
+        g_free(buffers[i]);
+        done += bytes;
+    }
+    virtqueue_flush(queue, count);
+    virtio_notify(&nic->parent, queue);
+    return true;
+}
+
+static void receive_waiting(VirtIODevice *vdev, VirtQueue *queue)
+{
+    TrapsimNic *nic = TRAPSIM_NIC(vdev);
+    Frame *frame;
+
+    while ((frame = g_queue_peek_head(&nic->waiting)) && receive(nic, frame)) {
+        g_free(g_queue_pop_head(&nic->waiting));
+    }
+    /* The driver need tell of new buffers only while a frame waits. */
+    if (frame) {
+        virtio_queue_set_notification(queue, true);
+    }
+}
+
+static void arrive(void *owner, void *frame)
+{
+    TrapsimNic *peer = TRAPSIM_NIC(owner)->peer;
+
+    if (!peer || !(peer->parent.status & VIRTIO_CONFIG_S_DRIVER_OK) ||
+        peer->waiting.length == MOST_WAITING) {
+        g_free(frame);
+        return;
+    }
+    g_queue_push_tail(&peer->waiting, frame);
+    receive_waiting(&peer->parent, peer->receive_queue);
+}
+
+static void finish_sending(void *owner, void *item)
+{
+    TrapsimNic *nic = owner;
+    g_autofree VirtQueueElement *element = item;
+    size_t bytes = iov_size(element->out_sg, element->out_num);
+    Frame *frame = g_malloc0(sizeof(*frame) + MAX(bytes, sizeof(Header)));
+
+    frame->bytes =
+        iov_to_buf(element->out_sg, element->out_num, 0, frame->data, bytes);
+    trapsim_channel_send(&nic->flying, frame, 0);
+    virtqueue_push(nic->send_queue, element, 0);
+    virtio_notify(&nic->parent, nic->send_queue);
+}
+
+static void start_sending(VirtIODevice *vdev, VirtQueue *queue)
+{
+    VirtQueueElement *element;
+
+    while ((element = virtqueue_pop(queue, sizeof(*element)))) {
+        trapsim_channel_send(&TRAPSIM_NIC(vdev)->sending, element,
+                             bytes_on_wire(element));
+    }
+}
+
+static void nic_get_config(VirtIODevice *vdev, uint8_t *bytes)
+{
+    memcpy(bytes, TRAPSIM_NIC(vdev)->mac.a, ETH_ALEN);
+}
+
+static uint64_t nic_get_features(VirtIODevice *vdev, uint64_t features,
+                                 Error **errp)
+{
+    return features | BIT_ULL(VIRTIO_NET_F_MAC) |
+           BIT_ULL(VIRTIO_NET_F_MRG_RXBUF) | BIT_ULL(VIRTIO_NET_F_CSUM) |
+           BIT_ULL(VIRTIO_NET_F_GUEST_CSUM) | BIT_ULL(VIRTIO_NET_F_HOST_TSO4) |
+           BIT_ULL(VIRTIO_NET_F_GUEST_TSO4);
+}
+
+static void nic_reset(VirtIODevice *vdev)
+{
+    TrapsimNic *nic = TRAPSIM_NIC(vdev);
+
+    trapsim_channel_reset(&nic->sending);
+    g_queue_clear_full(&nic->waiting, g_free);
+}
+
+static void nic_realize(DeviceState *device, Error **errp)
+{
+    static TrapsimNic *unpaired;
+    TrapsimNic *nic = TRAPSIM_NIC(device);
+    VirtIODevice *vdev = &nic->parent;
+
+    virtio_init(vdev, VIRTIO_ID_NET, ETH_ALEN);
+    nic->receive_queue =
+        virtio_add_queue(vdev, RECEIVE_QUEUE_SIZE, receive_waiting);
+    nic->send_queue = virtio_add_queue(vdev, SEND_QUEUE_SIZE, start_sending);
+    trapsim_channel_init(&nic->sending, finish_sending, nic);
+    trapsim_channel_init(&nic->flying, arrive, nic);
+
+    nic->peer = unpaired;
+    if (unpaired) {
+        unpaired->peer = nic;
+    }
+    unpaired = unpaired ? NULL : nic;
+}
+
+static const Property nic_properties[] = {
+    DEFINE_PROP_MACADDR("mac", TrapsimNic, mac),
+    DEFINE_PROP_UINT64("latency", TrapsimNic, flying.latency_ns, 0),
+    DEFINE_PROP_UINT64("bandwidth", TrapsimNic, sending.bytes_a_second, 0),
+};
+
+static void nic_class_init(ObjectClass *klass, void *data)
+{
+    VirtioDeviceClass *virtio = VIRTIO_DEVICE_CLASS(klass);
+
+    device_class_set_props(DEVICE_CLASS(klass), nic_properties);
+    virtio->realize = nic_realize;
+    virtio->reset = nic_reset;
+    virtio->get_config = nic_get_config;
+    virtio->get_features = nic_get_features;
+}
+
+static void nic_pci_realize(VirtIOPCIProxy *proxy, Error **errp)
+{
+    TrapsimNicPCI *device = container_of(proxy, TrapsimNicPCI, proxy);
+
+    proxy->nvectors = 3;
+    proxy->class_code = PCI_CLASS_NETWORK_ETHERNET;
+    virtio_pci_force_virtio_1(proxy);
+    qdev_realize(DEVICE(&device->nic), BUS(&proxy->bus), errp);
+}
+
+static void nic_pci_init(Object *object)
+{
+    TrapsimNicPCI *device = (TrapsimNicPCI *)object;
+
+    virtio_instance_init_common(object, &device->nic, sizeof(device->nic),
+                                TYPE_TRAPSIM_NIC);
+}
+
+static void nic_pci_class_init(ObjectClass *klass, void *data)
+{
+    VIRTIO_PCI_CLASS(klass)->realize = nic_pci_realize;
+}
+
+static void register_types(void)
+{
+    static const TypeInfo device = {
+        .name = TYPE_TRAPSIM_NIC,
+        .parent = TYPE_VIRTIO_DEVICE,
+        .instance_size = sizeof(TrapsimNic),
+        .class_init = nic_class_init,
+    };
+    static const VirtioPCIDeviceTypeInfo on_pci = {
+        .generic_name = TYPE_TRAPSIM_NIC "-pci",
+        .instance_size = sizeof(TrapsimNicPCI),
+        .instance_init = nic_pci_init,
+        .class_init = nic_pci_class_init,
+    };
+
+    type_register_static(&device);
+    virtio_pci_types_register(&on_pci);
+}
+
+type_init(register_types)
