@@ -3,6 +3,7 @@ import json
 import subprocess
 import sys
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -91,20 +92,28 @@ def guest_program(tmp_path_factory):
     """Builds one of tests/programs for the guest."""
     folder = tmp_path_factory.mktemp("programs")
 
-    def build(name):
+    def build(name, isa="aarch64"):
         source, include = PROGRAMS / f"{name}.c", PROGRAMS.parents[1] / "guest/include"
         compiler = [
-            "aarch64-linux-gnu-gcc",
+            f"{isa}-linux-gnu-gcc",
             "-O2",
             "-D_GNU_SOURCE",
             "-Wall",
             "-Werror",
             f"-I{include}",
         ]
-        subprocess.run([*compiler, source, "-o", folder / name], check=True)
-        return folder / name
+        program = folder / isa / source.stem
+        program.parent.mkdir(exist_ok=True)
+        subprocess.run([*compiler, source, "-o", program], check=True)
+        return program
 
     return build
+
+
+@pytest.fixture(scope="session")
+def x86_program(guest_program):
+    """The same for x86-64. A source that is for it alone lies in tests/programs/x86_64."""
+    return partial(guest_program, isa="x86_64")
 
 
 @pytest.fixture(scope="session")

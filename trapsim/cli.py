@@ -245,12 +245,15 @@ def attack(system: SystemName, out: Out = None, force: Force = False) -> None:
 @app.command()
 def bench(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
-    system: SystemName = "native",
+    system: Annotated[
+        str | None, typer.Option(help="By default native on both ISAs, and kvm on x86-64.")
+    ] = None,
     settings: Settings = None,
     repeats: Annotated[int, typer.Option(min=1, max=99, help="Runs to take the median of.")] = 3,
+    machine: MachineName = None,
 ) -> None:
     """Measure the simulator's own speed."""
-    measure_speed(system, split_assignments(settings or ()), repeats, as_json)
+    measure_speed(system, split_assignments(settings or ()), repeats, as_json, machine)
 
 
 @app.command()

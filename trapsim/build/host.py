@@ -14,6 +14,7 @@ PROGRAMS = {
     "gcc": "gcc",
     "g++": "g++",
     f"{CROSS_PREFIX}gcc": "gcc-aarch64-linux-gnu",
+    "x86_64-linux-gnu-gcc": "gcc-x86-64-linux-gnu",
     "make": "make",
     "ninja": "ninja-build",
     "pkg-config": "pkg-config",
@@ -37,6 +38,8 @@ HEADERS = {
     ("g++", "nlohmann/json.hpp"): "nlohmann-json3-dev",
     ("g++", "systemc.h"): "libsystemc-dev",
     (f"{CROSS_PREFIX}gcc", "stdio.h"): "libc6-dev-arm64-cross",
+    # An x86-64 host has it with its own compiler.
+    ("x86_64-linux-gnu-gcc", "stdlib.h"): "libc6-dev-amd64-cross",
 }
 
 

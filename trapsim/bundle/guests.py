@@ -3,15 +3,18 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from email.message import Message
 
-from trapsim import guest
-from trapsim.build.debian import private_apt
-from trapsim.build.packages import PackageArchive, package_archive
+from trapsim import guest_packages
+from trapsim.build.debian import ARCHITECTURES, private_apt
+from trapsim.build.packages import PackageArchive
 from trapsim.bundle.papers import without_workloads
 from trapsim.config import files
 from trapsim.config.paper import load_paper, points_of
+from trapsim.config.point import Point
 from trapsim.config.workload import Workload, load_workload
 from trapsim.errors import InputError
+from trapsim.guest_packages import Selection
 
 ISA = "aarch64"
 
@@ -19,27 +22,37 @@ ISA = "aarch64"
 @dataclass(frozen=True)
 class Guests:
     # Each with the packages that were asked for, of which the rest are dependencies.
-    archives: Sequence[tuple[Sequence[str], PackageArchive]]
+    archives: Sequence[tuple[Selection, PackageArchive]]
     left_out: dict[str, list[str]]
+
+
+def describe(packages: Sequence[str]) -> dict[str, Message]:
+    """Each from the lists of the first ISA that has it."""
+    described: dict[str, Message] = {}
+    for isa in ARCHITECTURES:
+        if missing := [name for name in packages if name not in described]:
+            with private_apt(isa) as apt:
+                described |= {fields["Package"]: fields for fields in apt.describe(missing)}
+    return described
 
 
 def non_free(packages: Sequence[str]) -> list[str]:
     """Debian's main depends on nothing outside itself, so dependencies need no look."""
-    with private_apt(ISA) as apt:
-        described = apt.describe(packages)
-        if len(described) < len(packages):
-            apt.require(packages)
+    described = describe(packages)
+    if missing := [name for name in packages if name not in described]:
+        with private_apt(ISA) as apt:
+            apt.require(missing)
     # Outside main, a section is named with its area, as in "non-free/admin".
-    free = {fields["Package"] for fields in described if "/" not in fields["Section"]}
+    free = {name for name, fields in described.items() if "/" not in fields["Section"]}
     return sorted(set(packages) - free)
 
 
-def _of_papers(left_out: Collection[str]) -> Iterator[Workload]:
+def _of_papers(left_out: Collection[str]) -> Iterator[Point]:
     """Workloads that share a boot share one archive too."""
     for name in files.shipped("paper"):
         paper = without_workloads(load_paper(name), left_out)
         for experiment in paper.all_experiments.values():
-            yield from (point.workload for point in points_of(paper, experiment, experiment.quick))
+            yield from points_of(paper, experiment, experiment.quick)
 
 
 def choose_guests(own: Sequence[Workload]) -> Guests:
@@ -53,15 +66,12 @@ def choose_guests(own: Sequence[Workload]) -> Guests:
                 "and a bundle holds free software only. Leave out that --workload."
             )
     left_out = {job.name: sorted(its) for job in shipped if (its := barred & {*job.packages})}
-    jobs = [*shipped, *own, *_of_papers(left_out)]
-    wanted = [
-        (guest.BASE_PACKAGES, guest.BASE_PATHS),
-        ((guest.VMM_PACKAGE,), (guest.VMM, "usr/lib/ld-*")),
-        *((job.packages, job.keep) for job in jobs if job.packages),
-    ]
-    archives = [
-        (names, package_archive(names, keep, ISA))
-        for names, keep in dict.fromkeys(wanted)
-        if barred.isdisjoint(names)
-    ]
-    return Guests(archives, left_out)
+    wanted = [guest_packages.FIRMWARE, guest_packages.FILE_SYSTEM_TOOL]
+    wanted += [guest_packages.vmm(isa) for isa in ARCHITECTURES]
+    for job in (*shipped, *own):
+        for isa in job.possible_isas:
+            wanted += guest_packages.of_commands(job, isa)
+    for point in _of_papers(left_out):
+        wanted += guest_packages.of_point(point)
+    free = (each for each in dict.fromkeys(wanted) if barred.isdisjoint(each.packages))
+    return Guests([(selection, selection.archive()) for selection in free], left_out)

@@ -4,7 +4,7 @@
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,8 +13,9 @@ from trapsim.build.debian import private_apt
 from trapsim.build.packages import PackageArchive
 from trapsim.build.steps import Steps
 from trapsim.build.upstream import Tarball
-from trapsim.bundle.guests import ISA, Guests
+from trapsim.bundle.guests import Guests, describe
 from trapsim.errors import TrapsimError
+from trapsim.guest_packages import Selection
 from trapsim.paths import cache_dir
 
 DOCS = "usr/share/doc"
@@ -57,13 +58,13 @@ def _copy_copyright(root: Path, package: str, folder: Path) -> None:
     shutil.copyfile(text, folder / package)
 
 
-def _guest_copyrights(asked: Sequence[str], archive: PackageArchive) -> Path:
+def _guest_copyrights(asked: Selection, archive: PackageArchive) -> Path:
     """An archive has no documentation, so its packages are fetched once more."""
     texts = Artifact("package-licences", content_key(map(str, sorted(archive.versions.items()))))
-    with private_apt(ISA) as apt, tempfile.TemporaryDirectory(dir=cache_dir()) as scratch:
+    with private_apt(asked.isa) as apt, tempfile.TemporaryDirectory(dir=cache_dir()) as scratch:
         if not texts.exists:
             root = Path(scratch) / "root"
-            for package in apt.fetch_with_dependencies(asked, Path(scratch) / "packages"):
+            for package in apt.fetch_with_dependencies(asked.packages, Path(scratch) / "packages"):
                 if subprocess.run(["dpkg-deb", "--extract", package, root], check=False).returncode:
                     raise TrapsimError(f"cannot unpack {package.name} in {cache_dir()}.")
             with texts.filling() as folder:
@@ -78,8 +79,7 @@ def copy_guest_packages(guests: Guests, folder: Path) -> list[Package]:
         if not archive.versions.items() <= packed:
             shutil.copytree(_guest_copyrights(asked, archive), folder, dirs_exist_ok=True)
         packed |= archive.versions.items()
-    with private_apt(ISA) as apt:
-        described = apt.describe([name for name, _ in packed])
+    described = describe([name for name, _ in packed]).values()
     sources = {
         fields["Package"]: fields["Source"].split()[0] for fields in described if fields["Source"]
     }

@@ -13,20 +13,20 @@ from jinja2 import StrictUndefined, Template
 from trapsim import __version__
 from trapsim.backends import qemu
 from trapsim.build.debian import SUITE
-from trapsim.build.host import CROSS_PREFIX
+from trapsim.build.linux import PORTS
 from trapsim.build.steps import say, tool_version
-from trapsim.build.targets import ensure
+from trapsim.build.targets import ensure, for_isa
 from trapsim.build.upstream import linux_tarball, qemu_tarball
 from trapsim.bundle import launcher, libraries, licences, python
 from trapsim.bundle.guests import Guests, choose_guests
 from trapsim.bundle.record import Record
 from trapsim.config.workload import Workload
 
-COMPILERS = ("gcc", "g++", f"{CROSS_PREFIX}gcc")
+COMPILERS = ("gcc", "g++", *(f"{isa}-linux-gnu-gcc" for isa in PORTS))
 TOOLS = ("cpio", "setpriv")
 HOST_TARGETS = ("qemu", "plugins")
-# The host's packages that are compiled into the plugin, and linked into the guest's init.
-COMPILED_IN = ("nlohmann-json3-dev", "libc6-dev-arm64-cross")
+# The host's packages that are compiled into the plugin, and linked into the guests' init.
+COMPILED_IN = ("nlohmann-json3-dev", "libc6-dev-arm64-cross", "libc6-dev")
 
 
 def _copy_host_files(folder: Path, own: Iterable[Path]) -> tuple[list[str], str]:
@@ -65,7 +65,7 @@ def _write_notices(
 
 def pack(folder: Path, own_workloads: Sequence[Workload]) -> Record:
     guests = choose_guests(own_workloads)
-    built = ensure(*qemu.TARGETS)
+    built = ensure(*(for_isa(name, isa) for isa in PORTS for name in qemu.TARGETS))
     say("bundle: copying")
     for artifact in {*built.values(), *(archive.path.parent for _, archive in guests.archives)}:
         shutil.copytree(artifact, folder / "artifacts" / artifact.name)

@@ -5,10 +5,11 @@ import json
 import statistics
 import tempfile
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from trapsim.backends import qemu
-from trapsim.build.targets import ensure
+from trapsim.build.targets import ensure_for
 from trapsim.commands.bench_sweeps import bitmap_sweep_ratio, tlb_sweep_share
 from trapsim.commands.terminal import note, show, show_table
 from trapsim.config.point import Point, resolve
@@ -24,12 +25,15 @@ WORKLOADS: dict[str, dict[str, object]] = {
     "gzip": {},
     "untar": {},
 }
+# What is timed when no system or machine is named.
+PLATFORMS = (("native", "juno-a57"), ("native", "sandy-bridge"), ("kvm", "sandy-bridge"))
 # Also timed with and without the bus monitor, on the system that has one, and in sweeps.
 MONITORED = "untar"
 MONITOR_SPEEDS = ("unmonitored_mips", "monitor_mips")
 SPEEDS = ("mips", "peer_mips", "ceiling_mips")
 # The other two have no clock of their own.
 INSTRUCTION_CLOCK = ("-icount", "shift=0,sleep=off")
+INSTRUCTIONS_A_SECOND = 10**9
 
 
 def _in_one_region(workload: Workload) -> Workload:
@@ -64,17 +68,20 @@ def _medians(
 
 def _measure(point: Point, built: Mapping[str, Path], repeats: int) -> dict[str, float]:
     yardstick = built["plugins"] / "libyardstick.so"
-    with tempfile.TemporaryDirectory() as scratch:
-        boot = prepare_boot(point, built, Path(scratch))
-        untimed = [*qemu.functional_command(point, boot, built), *INSTRUCTION_CLOCK]
-        commands = (
-            qemu.timed_command(point, boot, built) + qemu.plugin_option(yardstick),
-            untimed
-            + qemu.plugin_option(built["qemu"] / "libcache.so", "l2=on")
-            + qemu.plugin_option(yardstick),
-            untimed + qemu.plugin_option(yardstick, "empty=on"),
+    # An x86 kernel is told the rate of its time-stamp counter.
+    counted = replace(point, settings={**point.settings, "core.frequency": INSTRUCTIONS_A_SECOND})
+    with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
+        own, other = Path(first), Path(second)
+        timed = qemu.timed_command(point, prepare_boot(point, built, own), built)
+        untimed = qemu.functional_command(counted, prepare_boot(counted, built, other), built)
+        untimed += INSTRUCTION_CLOCK
+        peer = qemu.plugin_option(built["qemu"] / "libcache.so", "l2=on")
+        runs = (
+            (timed + qemu.plugin_option(yardstick), own),
+            (untimed + peer + qemu.plugin_option(yardstick), other),
+            (untimed + qemu.plugin_option(yardstick, "empty=on"), other),
         )
-        return _medians(SPEEDS, [(command, Path(scratch)) for command in commands], repeats)
+        return _medians(SPEEDS, runs, repeats)
 
 
 def _without_and_with_monitor(workload: Workload, settings: Mapping[str, object]) -> list[Point]:
@@ -102,14 +109,16 @@ def _measure_monitor(
 
 
 def _measure_extras(
-    system: str, settings: Mapping[str, object], built: Mapping[str, Path], repeats: int
+    point: Point, settings: Mapping[str, object], built: Mapping[str, Path], repeats: int
 ) -> dict[str, float]:
     workload = load_workload(MONITORED)
     settings = {**WORKLOADS[MONITORED], **settings}
     pair = _without_and_with_monitor(workload, settings)
     note(f"Timing {MONITORED} with the bus monitor, and in two sweeps")
     return _measure_monitor(pair, built, repeats) | {
-        "tlb_sweep_share": tlb_sweep_share(resolve(system, workload, None, settings)),
+        "tlb_sweep_share": tlb_sweep_share(
+            resolve(point.system, workload, point.machine, settings)
+        ),
         "bitmap_sweep_ratio": bitmap_sweep_ratio(pair[1]),
     }
 
@@ -125,32 +134,45 @@ def _show_extras(extras: Mapping[str, float]) -> None:
     )
 
 
-def bench(system: str, settings: Mapping[str, object], repeats: int, as_json: bool) -> None:
-    points = [
-        resolve(
-            system,
-            _in_one_region(load_workload(name)),
-            None,
-            {"model.always_on": True, **own, **settings},
-        )
+def _points(system: str, machine: str | None, settings: Mapping[str, object]) -> list[Point]:
+    return [
+        resolve(system, _in_one_region(load_workload(name)), machine, {**own, **settings})
         for name, own in WORKLOADS.items()
     ]
-    built = ensure(*qemu.TARGETS)
+
+
+def bench(
+    system: str | None,
+    settings: Mapping[str, object],
+    repeats: int,
+    as_json: bool,
+    machine: str | None = None,
+) -> None:
+    """With no system and no machine, each of PLATFORMS, and each row names its system."""
+    platforms = [(system or "native", machine)] if system or machine else [*PLATFORMS]
+    points = [point for platform in platforms for point in _points(*platform, settings)]
     results: list[dict[str, str | float]] = []
     extras: dict[str, float] = {}
     for point in points:
-        note(f"Timing {point.workload.name}")
+        isa, name = point.machine.isa, point.workload.name
+        built = ensure_for(isa, *qemu.TARGETS)
+        note(f"Timing {name} on {point.system.name}, {point.machine.name}")
         speeds = _measure(point, built, repeats)
-        if point.workload.name == MONITORED:
-            extras = _measure_extras(system, settings, built, repeats)
+        # Only an AArch64 machine has the bus monitor.
+        if name == MONITORED and isa == "aarch64":
+            extras = _measure_extras(point, settings, built, repeats)
             speeds |= extras
-        results.append({"workload": point.workload.name, "isa": point.machine.isa, **speeds})
+        which = {"system": point.system.name} if len(platforms) > 1 else {}
+        results.append({"workload": name, "isa": isa, **which, **speeds})
     if as_json:
         show(json.dumps(results, indent=1))
         return
-    title = f"Million guest instructions a second on {system}, median of {repeats}"
-    columns = ["workload", "ISA", "trapsim", "cache plugin", "empty callbacks"]
-    rows = ([str(row[key]) for key in ("workload", "isa", *SPEEDS)] for row in results)
-    show_table(title, columns, rows, text_columns=2)
+    title = f"Million guest instructions a second, median of {repeats}"
+    columns = ["system", "workload", "ISA", "trapsim", "cache plugin", "empty callbacks"]
+    rows = (
+        [point.system.name, *(str(row[key]) for key in ("workload", "isa", *SPEEDS))]
+        for point, row in zip(points, results, strict=True)
+    )
+    show_table(title, columns, rows, text_columns=3)
     if extras:
         _show_extras(extras)

@@ -8,14 +8,15 @@ from collections.abc import Iterator
 from trapsim.backends import qemu
 from trapsim.build import host
 from trapsim.build.debian import host_mirror
-from trapsim.build.targets import ensure
+from trapsim.build.linux import PORTS
+from trapsim.build.targets import ensure_for
 from trapsim.bundle.record import Record, this_bundle
 from trapsim.commands.terminal import show, show_table
 from trapsim.errors import TrapsimError
 from trapsim.paths import BUNDLE, cache_dir
 
 PROGRAMS, HEADERS = host.PROGRAMS, host.HEADERS
-BUILD_GIB = 4
+BUILD_GIB = 6
 
 Finding = tuple[str, bool, str]
 
@@ -32,7 +33,7 @@ def _findings() -> Iterator[Finding]:
     elsewhere = "set TRAPSIM_CACHE to another folder"
     yield "a cache that can be written", os.access(cache, os.W_OK), elsewhere
     yield "a cache path without spaces", not any(c in str(cache_dir()) for c in " :"), elsewhere
-    is_built = any(cache_dir().glob("artifacts/linux-aarch64-*"))
+    is_built = all(any(cache_dir().glob(f"artifacts/linux-{isa}-*")) for isa in PORTS)
     yield (
         f"{BUILD_GIB} GiB free to build in",
         is_built or shutil.disk_usage(cache).free >> 30 >= BUILD_GIB,
@@ -42,7 +43,8 @@ def _findings() -> Iterator[Finding]:
 
 def _describe(bundle: Record) -> None:
     """Its launcher has checked the host already."""
-    ensure(*qemu.TARGETS)
+    for isa in PORTS:
+        ensure_for(isa, *qemu.TARGETS)
     show(f"This is the bundle in {BUNDLE}. The host has what it needs: {bundle.needs}.")
     show(f"Left out as non-free: {bundle.omissions}.")
     show(f"\nCache: {cache_dir()}")

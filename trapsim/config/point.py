@@ -50,11 +50,11 @@ class Point:
 
     @property
     def vm_count(self) -> int:
-        return int(self.settings.get("vm.count", 1))
+        return self.number("vm.count")
 
     @property
     def has_dma_device(self) -> bool:
-        return bool(self.settings.get("dma.device", False))
+        return bool(self.settings["dma.device"])
 
     @property
     def disk_bytes(self) -> int:
@@ -103,23 +103,13 @@ def machine_for_all(systems: Sequence[System], name: str | None) -> Machine:
     return [machine_for(system, name) for system in systems][0]  # noqa: RUF015
 
 
-def _needs_x86(point: Point) -> str | None:
-    workload = point.workload
-    wants = {
-        f"the workload {workload.name} has a disk": workload.disk,
-        f"the workload {workload.name} has a network": workload.network,
-        "vm.count is above 1": point.vm_count > 1,
-        "kernel.pcid is on": point.settings.get("kernel.pcid", False),
-    }
-    return next((what for what, is_wanted in wants.items() if is_wanted), None)
-
-
 def _check_isa(point: Point) -> None:
-    machine, isas = point.machine, point.workload.isas
+    machine, workload, isas = point.machine, point.workload, point.workload.isas
     if isas and machine.isa not in isas:
-        why = f"the workload {point.workload.name} runs on {' or '.join(isas)}"
-    elif machine.isa != "x86_64" and (what := _needs_x86(point)):
-        why, isas = f"{what}, which needs x86_64", ("x86_64",)
+        why = f"the workload {workload.name} runs on {' or '.join(isas)}"
+    elif machine.isa not in workload.possible_isas:
+        what, isas = "disk" if workload.disk else "network", workload.possible_isas
+        why = f"the workload {workload.name} has a {what}, which needs x86_64"
     else:
         return
     machines = (load_machine(name) for name in files.shipped("machine"))

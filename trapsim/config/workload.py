@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
@@ -35,6 +35,7 @@ def _stays_inside(pattern: str) -> str:
     return pattern.strip("/")
 
 
+Isa = Literal["aarch64", "x86_64"]
 Line = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$", max_length=MOST_COMMAND_BYTES)]
 Variable = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Package = Annotated[str, StringConstraints(to_lower=True, pattern=r"^[A-Za-z0-9][A-Za-z0-9+.-]+$")]
@@ -74,15 +75,22 @@ class Workload(files.Record):
     is_self_timed: bool = False
     kernel_arguments: tuple[Annotated[str, StringConstraints(pattern=r"^[!-~]{1,100}$")], ...] = ()
     # By default, any.
-    isas: tuple[Literal["aarch64", "x86_64"], ...] = ()
+    isas: tuple[Isa, ...] = ()
     disk: bool = False
     network: bool = False
 
     @model_validator(mode="after")
-    def _client_has_network(self) -> Self:
+    def _is_consistent(self) -> Self:
         if self.has_client and not self.network:
             raise ValueError("a command with client = true needs network = true")
+        if not self.possible_isas:
+            raise ValueError("a disk or a network needs x86_64 among the isas")
         return self
+
+    @property
+    def possible_isas(self) -> tuple[Isa, ...]:
+        equipped: tuple[Isa, ...] = ("x86_64",) if self.disk or self.network else get_args(Isa)
+        return tuple(isa for isa in equipped if isa in self.isas or not self.isas)
 
     @property
     def has_client(self) -> bool:

@@ -74,7 +74,8 @@ static bool reach(char *interface, enum end peer)
 
 static bool set_up_end(char *interface, enum end own, enum end peer)
 {
-	return configure(interface, SIOCSIFADDR, (struct ifreq){ .ifr_addr = address_of(own, 0) }) &&
+	return configure(interface, SIOCSIFADDR,
+			 (struct ifreq){ .ifr_addr = address_of(own, 0) }) &&
 	       reach(interface, peer);
 }
 
