@@ -1,0 +1,147 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The x86-64 platform: its disk, its link and client, and several virtual machines."""
+
+import re
+
+import pytest
+
+from trapsim.backends.qemu import Account, Outcome
+from trapsim.config.experiment import experiment_of
+from trapsim.config.point import resolve
+from trapsim.config.system import Counter, System, load_system
+from trapsim.config.workload import Workload, load_workload
+from trapsim.errors import InputError
+from trapsim.results import write_stats
+from trapsim.simulate import Run
+from trapsim.sweeps.grid import grid_of
+from trapsim_analysis.stats import read_stats
+
+MACHINE = "--machine=sandy-bridge"
+SMALL = {"memory.size": "128M", "memory.touched": 0, "vm.page_size": "2M"}
+# Slow, so that the software's share is small.
+DISK_NS, DISK_RATE, LINK_NS, LINK_RATE = 3_000_000, 20e6, 2_000_000, 10e6
+DEVICES = {"disk.latency": DISK_NS, "disk.bandwidth": "20MB/s", "disk.size": "32M"}
+DEVICES |= {"link.latency": LINK_NS, "link.bandwidth": "10MB/s"}
+SPIN_INSTRUCTIONS = 500_000 * 10
+USES_DEVICES = """
+disk = true
+network = true
+files = ["{program}"]
+commands = [
+    {{ run = "./devices disk && grep /disk /proc/mounts && ./devices serve", region = "" }},
+    {{ run = ["/data/devices", "ask"], region = "ask", client = true }},
+    {{ run = ["/data/devices", "spin"], region = "spin", client = true }},
+    {{ run = "echo last", region = "" }},
+]
+"""
+
+
+@pytest.fixture(scope="module")
+def uses_devices(x86_program, tmp_path_factory):
+    path = tmp_path_factory.mktemp("workload") / "uses-devices.toml"
+    path.write_text(USES_DEVICES.format(program=x86_program("x86_64/devices")))
+    return path
+
+
+@pytest.fixture(scope="module", params=["native", "kvm"])
+def devices(request, run, uses_devices):
+    return run(request.param, uses_devices, SMALL | DEVICES, MACHINE)
+
+
+def assert_takes(result, name, least):
+    spent = int(re.search(rf"^{name} (\d+)$", result.output, re.MULTILINE)[1])
+    assert least <= spent <= least * 1.05
+
+
+def test_a_read_takes_the_disks_latency_and_its_share_of_the_bandwidth(devices):
+    assert "/dev/vda /disk ext4" in devices.output
+    assert_takes(devices, "small_read", DISK_NS + 4096 / DISK_RATE * 1e9)
+    assert_takes(devices, "large_read", DISK_NS + 512 * 1024 / DISK_RATE * 1e9)
+
+
+def test_the_link_takes_its_latency_each_way_and_carries_whole_frames(devices):
+    assert_takes(devices, "round_trip", 2 * LINK_NS)
+    # Ethernet spends 1538 bytes on a TCP segment of 1448.
+    assert_takes(devices, "stream", 2 * LINK_NS + (2 << 20) * 1538 / 1448 / LINK_RATE * 1e9)
+
+
+def test_the_client_is_counted_apart_and_keeps_its_place_among_the_steps(devices):
+    assert devices.total("spin.client")["instructions"] > SPIN_INSTRUCTIONS
+    assert devices.total("spin")["instructions"] < SPIN_INSTRUCTIONS / 50
+    assert devices.total("ask", "kernel")["instructions"] > 100_000
+    assert devices.output.splitlines()[-2].startswith("stream")
+    assert devices.output.endswith("last\n")
+
+
+def test_a_run_with_devices_repeats(devices, run, uses_devices):
+    again = run(devices.manifest["points"][0]["system"], uses_devices, SMALL | DEVICES, MACHINE)
+    for name in ("stats.csv", "stdout.txt", "console.log"):
+        assert (again.folder / name).read_bytes() == (devices.folder / name).read_bytes()
+
+
+def test_virtual_machines_run_together_each_with_its_own_disk_and_output(run, tmp_path):
+    (path := tmp_path / "several.toml").write_text(
+        "disk = true\n"
+        """setup = ["grep -o 'trapsim_vm=.' /proc/cmdline > /disk/name; umount /disk"]\n"""
+        """commands = [
+            "mount /dev/vda /disk; cat /disk/name; sleep 5",
+            { run = "cat /disk/name", region = "" },
+        ]"""
+    )
+    result = run("kvm", path, SMALL | {"vm.count": 2, "disk.size": "32M"}, MACHINE)
+    assert result.output.split() == 2 * ["trapsim_vm=0"] + 2 * ["trapsim_vm=1"]
+    stats = result.stats
+    user = stats[(stats["context"] == "user") & (stats["metric"] == "instructions")]
+    first, second = user["value"]
+    assert first == pytest.approx(second, rel=0.02)
+    seconds = result.total("main")["cycles"] / result.manifest["configuration"]["core.frequency"]
+    assert 5 < seconds < 5.2
+
+
+def test_a_systems_counters_become_metrics(tmp_path):
+    system = load_system("native").model_copy(
+        update={"counters": {name: Counter(description="") for name in ("own.a", "own.b")}}
+    )
+    account = Account(region="r", context="kernel", domain=0, metrics={}, counters=[3, 5, 7])
+    point = resolve(system, load_workload("stat"))
+    write_stats(tmp_path, [Run(point, tmp_path, [], {}, {}, Outcome(error="", accounts=[account]))])
+    rows = read_stats(tmp_path)[["metric", "value", "unit"]].to_numpy().tolist()
+    assert rows == [["own.a", 3, "count"], ["own.b", 5, "count"]]
+    with pytest.raises(ValueError, match="the model has this name"):
+        System.model_validate(system.model_dump() | {"counters": {"walks": {"description": ""}}})
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "keys", "settings", "message"),
+    [
+        ("native", None, {"disk": True}, {}, "has a disk, .* --machine one of .*sandy-bridge"),
+        ("hypernel", None, {"network": True}, {}, "hypernel runs on no such machine"),
+        ("kvm", "zen3", {"isas": ["aarch64"]}, {}, "runs on aarch64, .* juno-a57"),
+        ("kvm", None, {}, {"vm.count": 2}, "vm.count is for x86_64"),
+        ("native", "zen3", {}, {"vm.count": 2}, "native is no virtual machine"),
+        ("kvm", "zen3", {"network": True}, {"vm.count": 2}, "only one virtual machine"),
+        ("kvm", "zen3", {}, {"vm.count": 3, "memory.size": "3G"}, "over the limit of 8 GiB"),
+        ("kvm-shadow", "juno-a57", {}, {}, "Use --machine sandy-bridge"),
+    ],
+)
+def test_what_a_platform_lacks_is_refused(system, machine, keys, settings, message):
+    workload = Workload.model_validate({"name": "mine", "commands": ["true"], **keys})
+    with pytest.raises(InputError, match=message):
+        resolve(system, workload, machine, settings)
+
+
+def test_a_client_needs_a_network(tmp_path):
+    (path := tmp_path / "w.toml").write_text('commands = [{ run = "true", client = true }]')
+    with pytest.raises(InputError, match=r"w\.toml: a command with client = true needs network"):
+        load_workload(str(path))
+
+
+def test_a_sweep_takes_a_machine_that_all_its_systems_run_on():
+    def machines(systems):
+        grid = grid_of(experiment_of(None, {"system": systems, "workload": "stat"}))
+        return {cell.point.machine.name for cell in grid.cells}
+
+    assert machines("native,kvm") == {"juno-a57"}
+    assert machines("native,kvm,kvm-shadow") == {"sandy-bridge"}
+    with pytest.raises(InputError, match="no machine runs all these systems"):
+        machines("hypernel,kvm-shadow")
