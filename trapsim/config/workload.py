@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, Self, get_args
 
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
@@ -35,6 +35,7 @@ def _stays_inside(pattern: str) -> str:
     return pattern.strip("/")
 
 
+Isa = Literal["aarch64", "x86_64"]
 Line = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$", max_length=MOST_COMMAND_BYTES)]
 Variable = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Package = Annotated[str, StringConstraints(to_lower=True, pattern=r"^[A-Za-z0-9][A-Za-z0-9+.-]+$")]
@@ -46,6 +47,8 @@ class Command(files.Record):
     run: Line | Annotated[tuple[Line, ...], Field(min_length=1)]
     # Empty for a command that is not timed, or that marks its own regions.
     region: RegionName = "main"
+    # It runs at the other end of the network.
+    client: bool = False
 
     @model_validator(mode="before")
     @classmethod
@@ -71,6 +74,27 @@ class Workload(files.Record):
     # Its work depends on the time that it reads, so no point of a sweep can ride on another.
     is_self_timed: bool = False
     kernel_arguments: tuple[Annotated[str, StringConstraints(pattern=r"^[!-~]{1,100}$")], ...] = ()
+    # By default, any.
+    isas: tuple[Isa, ...] = ()
+    disk: bool = False
+    network: bool = False
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.has_client and not self.network:
+            raise ValueError("a command with client = true needs network = true")
+        if not self.possible_isas:
+            raise ValueError("a disk or a network needs x86_64 among the isas")
+        return self
+
+    @property
+    def possible_isas(self) -> tuple[Isa, ...]:
+        equipped: tuple[Isa, ...] = ("x86_64",) if self.disk or self.network else get_args(Isa)
+        return tuple(isa for isa in equipped if isa in self.isas or not self.isas)
+
+    @property
+    def has_client(self) -> bool:
+        return any(command.client for command in self.commands)
 
     def own_parameters(self) -> dict[str, Parameter]:
         named = {f"workload.{name.lower()}": value for name, value in self.arguments.items()}
@@ -126,9 +150,10 @@ def workload_of_program(command_line: str, isa: str) -> Workload:
         raise InputError(f"--exec: there is no file {program}.")
     if (found := isa_of(program)) != isa:
         what = f"is built for {found}" if found else "is not an ELF program"
+        other = f", or give a --machine that is {found}" if found in ELF_MACHINES.values() else ""
         raise InputError(
             f"--exec: {program} {what}, and the machine is {isa}. "
-            f"Build it with {isa}-linux-gnu-gcc."
+            f"Build it with {isa}-linux-gnu-gcc{other}."
         )
     table = {
         "name": program.name,
