@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """A paper's published figures beside the simulated ones, each with what explains it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +13,24 @@ import pandas as pd
 from trapsim_analysis.folder import damaged
 from trapsim_analysis.loading import stats_of
 from trapsim_analysis.stats import (
-    GROUP_TITLES,
     cycle_stacks,
     extra_over,
+    group_titles,
     mean_over_seeds,
     per_operation,
+    with_clients_apart,
 )
 
 CLOSE_POINTS = 2.0
 CLOSE_SHARE = 0.25
 CAUSES_NAMED = 3
-SUMMARIES = ("mean", "worst")
+SUMMARIES = ("mean", "median", "worst")
+# The units that compare a variant's time with the baseline's, each from the overhead in percent.
+FROM_OVERHEAD: dict[str, Callable[[pd.DataFrame], pd.DataFrame]] = {
+    "overhead_pct": lambda overhead: overhead,
+    "loss_pct": lambda overhead: 100 * overhead / (100 + overhead),
+    "slowdown": lambda overhead: 1 + overhead / 100,
+}
 COLUMNS = (
     "paper",
     "figure",
@@ -35,9 +44,25 @@ COLUMNS = (
 )
 
 
-def is_close(published: float, simulated: float) -> bool:
-    """For overheads in percent: within a quarter of the published one, or within 2 points."""
-    return abs(simulated - published) <= max(CLOSE_POINTS, CLOSE_SHARE * abs(published))
+def is_close(
+    published: float, simulated: float, relation: str = "=", unit: str = "overhead_pct"
+) -> bool:
+    """Within a quarter of the published overhead, or within 2 points, or under an upper bound."""
+    if unit == "slowdown":
+        published, simulated = 100 * (published - 1), 100 * (simulated - 1)
+    distance = simulated - published if relation == "<" else abs(simulated - published)
+    return distance <= max(CLOSE_POINTS, CLOSE_SHARE * abs(published))
+
+
+def relation_of(figure: Mapping[str, Any], variant: str, item: str) -> str:
+    relations = figure.get("relations", {})
+    own = relations.get(variant)
+    return str((own if isinstance(own, Mapping) else relations).get(item, "="))
+
+
+def summary_names(figure: Mapping[str, Any]) -> dict[str, str]:
+    """Each kind of summary, by its name in this figure."""
+    return {figure.get("summary_prefix", "") + kind: kind for kind in SUMMARIES}
 
 
 def _of(table: pd.DataFrame, system: str) -> pd.DataFrame:
@@ -51,8 +76,14 @@ def _by_seed(costs: pd.DataFrame, metric: str) -> pd.DataFrame:
     return table.reindex(as_run[as_run.isin(table.index)])
 
 
-def _worst(items: pd.DataFrame) -> str:
-    return str(items.mean(axis=1).idxmax())
+def _summarised(items: pd.DataFrame, kind: str) -> list[str]:
+    """The items whose mean is this summary. They are ranked by their means over the seeds."""
+    means = items.mean(axis=1)
+    if kind == "worst":
+        return [str(means.idxmax())]
+    if kind == "median":
+        return list(means.sort_values().index[(len(means) - 1) // 2 : len(means) // 2 + 1])
+    return list(means.index)
 
 
 @dataclass(frozen=True)
@@ -82,11 +113,27 @@ class Reproduction:
         total = self.metrics["cycles"].xs(self.paper["baseline"], level="system")
         return 100 * cycles.div(total, axis=0, level="item")
 
+    @property
+    def group_titles(self) -> dict[str, str]:
+        return group_titles(self.metrics.columns)
+
+    def _largest_causes(self, items: pd.DataFrame) -> str:
+        extra, titles = items.mean(), self.group_titles
+        largest = extra.abs().nlargest(CAUSES_NAMED).index
+        return "; ".join(f"{titles[group]} {extra[group]:+z.1f}" for group in largest)
+
     def main_causes(self, system: str, item: str) -> str:
         items = _of(self.extra_percent, system)
-        extra = items.mean() if item == "mean" else items.T[item]
-        largest = extra.abs().nlargest(CAUSES_NAMED).index
-        return "; ".join(f"{GROUP_TITLES[group]} {extra[group]:+z.1f}" for group in largest)
+        return self._largest_causes(items if item == "mean" else items.loc[[item]])
+
+    def items_of(self, figure: Mapping[str, Any]) -> list[str]:
+        """In the order in which they ran."""
+        patterns = figure.get("items") or ["*"]
+        ran = self.microseconds.index.unique("item")
+        items = [item for item in ran if any(fnmatchcase(item, wanted) for wanted in patterns)]
+        if not items:
+            raise KeyError(patterns[0])
+        return items
 
     def counts(self, metric: str) -> pd.DataFrame:
         """Indexed by item, with a column for each system that has the metric."""
@@ -102,10 +149,16 @@ class Reproduction:
         elif figure["unit"] == "us":
             items = _of(self.microseconds, variant)
         else:
-            items = _of(self.overheads, variant).drop(index="mean")
-        summaries = {"mean": items.mean(skipna=False)}
-        if "worst" in figure["published"][variant]:
-            summaries["worst"] = items.T[_worst(items)]
+            items = FROM_OVERHEAD[figure["unit"]](_of(self.overheads, variant).drop(index="mean"))
+        if figure.get("items"):
+            items = items.loc[self.items_of(figure)]
+        # A variant that is only shown gets the summaries of those that are compared.
+        wanted = figure["published"][variant] or {*chain(*figure["published"].values())}
+        summaries = {
+            name: items.loc[_summarised(items, kind)].mean(skipna=False)
+            for name, kind in summary_names(figure).items()
+            if kind == "mean" or name in wanted
+        }
         return pd.concat([items, pd.DataFrame(summaries).T])
 
     def _share_notes(self, figure: Mapping[str, Any], variant: str, item: str) -> Iterator[str]:
@@ -117,24 +170,44 @@ class Reproduction:
         if all(item in printed.get(system, ()) for system in systems):
             yield "the paper counted {} and {}".format(*(printed[name][item] for name in systems))
 
+    def _cost_notes(
+        self, figure: Mapping[str, Any], variant: str, items: list[str]
+    ) -> Iterator[str]:
+        extra = _of(self.extra_percent, variant).loc[items]
+        if figure["unit"] == "loss_pct":
+            # A loss is a share of the variant's time, not of the baseline's.
+            extra = extra.div(1 + extra.sum(axis=1) / 100, axis=0)
+        yield f"points by cause: {self._largest_causes(extra)}"
+        counts = _of(self.metrics, variant).loc[items].mean()
+        if known := [name for name in figure.get("explained_by", ()) if name in counts]:
+            yield "; ".join(f"{name} {counts[name]:.1f}" for name in known)
+
     def _notes(self, figure: Mapping[str, Any], variant: str, item: str) -> Iterator[str]:
         table = self.simulated(figure, variant)
-        items, by_seed = table.drop(index=list(SUMMARIES), errors="ignore"), table.T[item]
-        if figure["unit"] != "us":
+        summaries = summary_names(figure)
+        items, by_seed = table.drop(index=list(summaries), errors="ignore"), table.T[item]
+        unit, kind = figure["unit"], summaries.get(item)
+        if unit != "us":
             published = figure["published"][variant][item]
-            yield "close" if is_close(published, by_seed.mean()) else "miss"
-        if item in SUMMARIES:
+            relation = relation_of(figure, variant, item)
+            yield "close" if is_close(published, by_seed.mean(), relation, unit) else "miss"
+        for shown in (name for name, compared in figure["published"].items() if not compared):
+            yield f"{shown} gives {self.simulated(figure, shown).T[item].mean():z.1f}"
+        if kind:
             means = items.mean(axis=1).items()
-            yield f"the {item} of " + "; ".join(f"{name} {value:z.1f}" for name, value in means)
-        if figure["unit"] == "overhead_pct":
-            causes = self.main_causes(variant, _worst(items) if item == "worst" else item)
-            yield f"points by cause: {causes}"
-        elif figure["unit"] == "share_pct" and item not in SUMMARIES:
+            yield f"the {kind} of " + "; ".join(f"{name} {value:z.1f}" for name, value in means)
+        if unit in FROM_OVERHEAD:
+            yield from self._cost_notes(
+                figure, variant, _summarised(items, kind) if kind else [item]
+            )
+        elif unit == "share_pct" and not kind:
             counts = "; ".join(self._share_notes(figure, variant, item))
             yield f"on {' and '.join(figure['shares'][variant])}: {counts}"
         if len(by_seed) > 1:
             yield f"{by_seed.min():.3f} to {by_seed.max():.3f} over {len(by_seed)} seeds"
         yield self.paper["method"]
+        if figure.get("stand_in"):
+            yield figure["stand_in"]
 
     def comparison(self) -> pd.DataFrame:
         rows = []
@@ -142,7 +215,7 @@ class Reproduction:
             for variant, items in figure["published"].items():
                 simulated = self.simulated(figure, variant).mean(axis=1, skipna=False).round(4)
                 for item, published in items.items():
-                    relation = figure.get("relations", {}).get(item, "=")
+                    relation = relation_of(figure, variant, item)
                     keys = (self.paper["name"], name, item, variant, figure["unit"], relation)
                     note = ". ".join(self._notes(figure, variant, item))
                     rows.append((*keys, published, simulated[item], note))
@@ -150,6 +223,7 @@ class Reproduction:
 
 
 def _reproduction(stats: pd.DataFrame, paper: Mapping[str, Any], hertz: float) -> Reproduction:
+    stats = with_clients_apart(stats)
     regions = stats["region"].mask(stats["region"] == "main", stats["workload"])
     costs = per_operation(stats.assign(region=regions), uncounted=True)
     cycles = _by_seed(costs, "cycles")

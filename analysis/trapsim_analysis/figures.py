@@ -4,12 +4,13 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from trapsim_analysis.comparison import Reproduction
+from trapsim_analysis.comparison import Reproduction, relation_of
 from trapsim_analysis.stats import GROUP_TITLES
 from trapsim_analysis.style import COLOURS, column_figure, wrapped
 
@@ -47,8 +48,17 @@ def _panels(
             figure.legend(handles, labels, loc="outside upper center", ncols=2, labelspacing=0.2)
 
 
+def _published_labels(frame: pd.DataFrame) -> list[str]:
+    return [
+        ""
+        if pd.isna(row["published"])
+        else f"{'< ' * row.get('is_bound', 0)}{row['published']:z.1f}"
+        for row in frame.to_dict("records")
+    ]
+
+
 def draw_bars(panels: Panels, label: str, path: Path) -> None:
-    """Each frame has `value`, `low` and `high`, and may have `published`."""
+    """Each frame has `value`, `low` and `high`, and may have `published` and `is_bound`."""
     is_paired = all("published" in frame for frame in panels.values())
     with _panels(panels, label, path, 0.24 if is_paired else 0.17) as drawn:
         for axes, frame in drawn:
@@ -57,7 +67,7 @@ def draw_bars(panels: Panels, label: str, path: Path) -> None:
             if is_paired:
                 bars = axes.barh(at - BAR / 2, frame["published"], BAR, color=PUBLISHED)
                 bars.set_label("published")
-                axes.bar_label(bars, fmt="{:z.1f}", fontsize=6, padding=2)
+                axes.bar_label(bars, _published_labels(frame), fontsize=6, padding=2)
             bars = axes.barh(
                 at + is_paired * BAR / 2,
                 value,
@@ -71,12 +81,14 @@ def draw_bars(panels: Panels, label: str, path: Path) -> None:
             axes.margins(x=0.15)
 
 
-def draw_stacks(panels: Panels, label: str, path: Path) -> None:
+def draw_stacks(
+    panels: Panels, label: str, path: Path, titles: Mapping[str, str] = GROUP_TITLES
+) -> None:
     """Each frame has a column for each group of causes. Savings stack to the left of 0."""
     with _panels(panels, label, path, 0.17) as drawn:
         for axes, frame in drawn:
             gains, losses = np.zeros(len(frame)), np.zeros(len(frame))
-            for (group, title), colour in zip(GROUP_TITLES.items(), COLOURS, strict=True):
+            for (group, title), colour in zip(titles.items(), COLOURS, strict=True):
                 values = frame[group].fillna(0).to_numpy()
                 left = np.where(values >= 0, gains, losses)
                 axes.barh(range(len(frame)), values, left=left, color=colour, label=title)
@@ -85,22 +97,38 @@ def draw_stacks(panels: Panels, label: str, path: Path) -> None:
             axes.use_sticky_edges = False
 
 
+def _figure_panels(reproduction: Reproduction, figure: Mapping[str, Any]) -> Panels:
+    panels, mean = {}, figure.get("summary_prefix", "") + "mean"
+    has_mean = any(mean in published for published in figure["published"].values())
+    for variant, published in figure["published"].items():
+        seeds = reproduction.simulated(figure, variant)
+        seeds = seeds[(seeds.index != mean) | has_mean].rename_axis(None)
+        panels[variant] = pd.DataFrame(
+            {
+                "value": seeds.mean(axis=1),
+                "low": seeds.min(axis=1),
+                "high": seeds.max(axis=1),
+                "published": pd.Series(published, dtype=float).reindex(seeds.index),
+                "is_bound": [relation_of(figure, variant, item) == "<" for item in seeds.index],
+            }
+        )
+    return panels
+
+
+def draw_figure(
+    reproduction: Reproduction, figure: Mapping[str, Any], label: str, path: Path
+) -> None:
+    """A panel a variant. The error bars span the seeds."""
+    draw_bars(_figure_panels(reproduction, figure), label, path)
+
+
 def draw_comparison(reproduction: Reproduction, unit: str, label: str, path: Path) -> None:
     """Every figure in this unit. The error bars span the seeds."""
-    panels = {}
+    panels: dict[str, pd.DataFrame] = {}
     for figure in reproduction.paper["figures"].values():
-        for variant, published in figure["published"].items() if figure["unit"] == unit else ():
-            seeds = reproduction.simulated(figure, variant)
-            seeds = seeds[(seeds.index != "mean") | ("mean" in published)]
-            panels[variant] = pd.DataFrame(
-                {
-                    "value": seeds.mean(axis=1),
-                    "low": seeds.min(axis=1),
-                    "high": seeds.max(axis=1),
-                    "published": pd.Series(published).reindex(seeds.index),
-                }
-            )
-    draw_bars({name: rows.rename_axis(None) for name, rows in panels.items()}, label, path)
+        if figure["unit"] == unit:
+            panels |= _figure_panels(reproduction, figure)
+    draw_bars(panels, label, path)
 
 
 def draw_overheads(reproduction: Reproduction, path: Path) -> None:
@@ -111,4 +139,5 @@ def draw_overheads(reproduction: Reproduction, path: Path) -> None:
 def draw_cycle_stacks(reproduction: Reproduction, path: Path) -> None:
     by_system = reproduction.extra_percent.groupby("system", sort=False)
     panels = {str(system): rows.droplevel("system").rename_axis(None) for system, rows in by_system}
-    draw_stacks(panels, f"extra cycles (% of {reproduction.paper['baseline']}'s cycles)", path)
+    label = f"extra cycles (% of {reproduction.paper['baseline']}'s cycles)"
+    draw_stacks(panels, label, path, reproduction.group_titles)

@@ -52,7 +52,7 @@ class _Sweep(_Part):
 
 class _Figure(_Part):
     title: str
-    unit: Literal["us", "overhead_pct", "share_pct"]
+    unit: Literal["us", "overhead_pct", "share_pct", "loss_pct", "slowdown"]
     published: dict[str, dict[str, float]]
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from trapsim_analysis.comparison import Reproduction
-from trapsim_analysis.stats import extra_over, mean_over_seeds
+from trapsim_analysis.comparison import FROM_OVERHEAD, Reproduction
+from trapsim_analysis.stats import CLIENT_CYCLES, extra_over, mean_over_seeds
 from trapsim_analysis.tables import Table
 
 NOISE_POINTS = 1.0
@@ -15,6 +15,12 @@ NOISE_POINTS = 1.0
 
 def named(experiment: str, name: str) -> str:
     return f"{experiment}-{name}" if experiment else name
+
+
+def method_texts(reproduction: Reproduction) -> list[str]:
+    figures = reproduction.paper["figures"].values()
+    stand_ins = [figure["stand_in"] for figure in figures if figure.get("stand_in")]
+    return [f"{text}." for text in (reproduction.paper["method"], *stand_ins)]
 
 
 def _by_item(frame: pd.DataFrame) -> pd.DataFrame:
@@ -25,13 +31,55 @@ def _side_by_side(simulated: pd.DataFrame, published: Mapping[str, Any]) -> pd.D
     columns = {}
     for system, values in simulated.items():
         columns[f"{system} sim"] = values
-        if system in published:
+        if published.get(str(system)):
             columns[f"{system} paper"] = pd.Series(published[str(system)])
     return _by_item(pd.DataFrame(columns, index=simulated.index))
 
 
+def _items_table(name: str, figure: Mapping[str, Any], reproduction: Reproduction) -> Table:
+    values = {v: reproduction.simulated(figure, v).mean(axis=1) for v in figure["published"]}
+    rows = list(dict.fromkeys(item for column in values.values() for item in column.index))
+    frame = _side_by_side(pd.DataFrame(values, index=rows), figure["published"])
+    baseline = reproduction.paper["baseline"]
+    times = reproduction.microseconds.mean(axis=1)[baseline]
+    frame.insert(1, f"{baseline} us", frame["item"].map(times))
+    return Table(name, f"{figure['title']}: {unit_label(figure, reproduction)}", frame)
+
+
+def _waiting_table(name: str, figure: Mapping[str, Any], reproduction: Reproduction) -> Table:
+    """Idle time depends on the disk and the link, so the loss without it is shown too."""
+    baseline, items = reproduction.paper["baseline"], reproduction.items_of(figure)
+    metrics = reproduction.metrics.reindex(
+        columns=["cycles", "cycles.idle", CLIENT_CYCLES], fill_value=0
+    )
+    base = pd.DataFrame(metrics.xs(baseline, level="system")).loc[items]
+    columns = {
+        "idle": 100 * base["cycles.idle"] / base["cycles"],
+        "client": 100 * base[CLIENT_CYCLES] / base["cycles"],
+    }
+    busy = metrics["cycles"] - metrics["cycles.idle"]
+    for variant in figure["published"]:
+        columns[f"{variant} busy"] = 100 * (1 - busy[baseline] / busy[variant])[items]
+    title = (
+        f"{figure['title']}: idle and client cycles in % of the server's time on {baseline}, "
+        "and the loss in % if the server never waited"
+    )
+    return Table(f"{name}-waiting", title, _by_item(pd.DataFrame(columns)), 1)
+
+
+def unit_label(figure: Mapping[str, Any], reproduction: Reproduction) -> str:
+    baseline = reproduction.paper["baseline"]
+    return {
+        "us": "time (us)",
+        "overhead_pct": f"overhead over {baseline} (%)",
+        "loss_pct": f"throughput lost against {baseline} (%)",
+        "slowdown": f"time over {baseline}'s",
+        "share_pct": f"share of {figure.get('metric')} (%)",
+    }[figure["unit"]]
+
+
 def figure_tables(reproduction: Reproduction) -> Iterator[Table]:
-    """The absolute times and counts, beside the paper's."""
+    """The absolute times and counts, or the items that a figure lists, beside the paper's."""
     for name, figure in reproduction.paper["figures"].items():
         if figure["unit"] == "us":
             times = {
@@ -43,6 +91,10 @@ def figure_tables(reproduction: Reproduction) -> Iterator[Table]:
         elif figure["unit"] == "share_pct":
             frame = _side_by_side(reproduction.counts(figure["metric"]), figure["counts"])
             yield Table(f"{name}-counts", f"{figure['title']}: {figure['metric']}", frame, 0)
+        elif figure.get("items"):
+            yield _items_table(name, figure, reproduction)
+        if figure["unit"] == "loss_pct":
+            yield _waiting_table(name, figure, reproduction)
 
 
 def stack_tables(experiment: str, reproduction: Reproduction) -> Iterator[Table]:
@@ -53,6 +105,20 @@ def stack_tables(experiment: str, reproduction: Reproduction) -> Iterator[Table]
         frame = pd.concat([groups.sum(axis=1).rename("total"), groups, exits], axis=1)
         title = f"Where {system}'s extra cycles go, in % of {baseline}'s, and its exits"
         yield Table(named(experiment, f"stack-{system}"), title, _by_item(frame), 1)
+
+
+def context_tables(experiment: str, reproduction: Reproduction) -> Iterator[Table]:
+    """Whose code runs the extra cycles, beside the counts that the figures are explained by."""
+    figures = [f for f in reproduction.paper["figures"].values() if f["unit"] in FROM_OVERHEAD]
+    if wanted := dict.fromkeys(name for f in figures for name in f.get("explained_by", ())):
+        costs, baseline = reproduction.costs, reproduction.paper["baseline"]
+        cycles = mean_over_seeds(costs[costs["metric"] == "cycles"], "context")
+        counts = reproduction.metrics.filter(list(wanted))
+        frame = reproduction.in_percent(extra_over(cycles, baseline)).join(counts)
+        for system, rows in frame.groupby("system", sort=False):
+            title = f"{system}'s extra cycles by context, in % of {baseline}'s, and its counts"
+            table = _by_item(rows.droplevel("system"))
+            yield Table(named(experiment, f"contexts-{system}"), title, table, 1)
 
 
 def monitoring_tables(experiment: str, reproduction: Reproduction) -> Iterator[Table]:

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Reading stats.csv, and reducing it to the cost of one operation."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +10,9 @@ from trapsim_analysis.folder import from_cell
 
 # A region named for another with this ending holds a cost to be taken from it.
 BASE_SUFFIX = "-base"
+# One with this ending holds what a network client ran meanwhile, which the other leaves out.
+CLIENT_SUFFIX = ".client"
+CLIENT_CYCLES = "client_cycles"
 TEXT_COLUMNS = ("system", "workload", "machine", "region")
 # Rates, means, peaks and sizes. They are no counts: a sum or a share of one means nothing.
 LEVELS = (
@@ -22,7 +26,7 @@ LEVELS = (
 )
 
 CAUSE_GROUPS = {
-    "core": ("base", "execute", "ports", "dispatch"),
+    "core": ("base", "execute", "ports", "dispatch", "string"),
     "branch": ("branch",),
     "memory": ("fetch", "l1d", "l2", "l3", "dram", "uncached", "device"),
     "TLB": ("tlb", "walk"),
@@ -42,6 +46,11 @@ GROUP_TITLES = {
     "exit": "exits to EL2",
 }
 GROUP_OF = {f"cycles.{cause}": group for group, causes in CAUSE_GROUPS.items() for cause in causes}
+
+
+def group_titles(metrics: Iterable[str]) -> dict[str, str]:
+    """In the words of the ISA that has these metrics."""
+    return GROUP_TITLES | ({"exit": "VM exits"} if "exits.cr3" in set(metrics) else {})
 
 
 def read_stats(folder: Path) -> pd.DataFrame:
@@ -85,6 +94,14 @@ def extra_over(table: pd.DataFrame, baseline: str) -> pd.DataFrame:
     """What each other system adds to the baseline, item by item."""
     base = pd.DataFrame(table.xs(baseline, level="system"))
     return table.drop(index=baseline, level="system").sub(base, level="item")
+
+
+def with_clients_apart(stats: pd.DataFrame) -> pd.DataFrame:
+    """A client's region becomes the one metric CLIENT_CYCLES of its server's."""
+    is_client = stats["region"].str.endswith(CLIENT_SUFFIX)
+    cycles = stats[is_client & (stats["metric"] == "cycles")]
+    servers = cycles["region"].str.removesuffix(CLIENT_SUFFIX)
+    return pd.concat([stats[~is_client], cycles.assign(region=servers, metric=CLIENT_CYCLES)])
 
 
 def without_base_loops(stats: pd.DataFrame) -> pd.DataFrame:

@@ -16,9 +16,15 @@ from trapsim.config.point import Point
 from trapsim.results import manifest_of, result_folder, write_csv, write_manifest, write_stats
 from trapsim.simulate import Run, simulate
 from trapsim_analysis.comparison import COLUMNS, Reproduction, is_close, reproductions_of
-from trapsim_analysis.paper_tables import figure_tables, monitoring_tables, named, stack_tables
+from trapsim_analysis.paper_tables import (
+    context_tables,
+    figure_tables,
+    method_texts,
+    monitoring_tables,
+    named,
+    stack_tables,
+)
 from trapsim_analysis.report import PAGE, write_report
-from trapsim_analysis.stats import GROUP_TITLES
 from trapsim_analysis.tables import Table
 
 BAR_WIDTH = 40
@@ -64,15 +70,15 @@ def _report_progress(run: Run) -> None:
 
 def _chart(rows: pd.DataFrame) -> Iterator[list[str]]:
     scale = BAR_WIDTH / max(rows["published"].max(), rows["simulated"].max(), 1)
-    for item, published, simulated in rows[["item", "published", "simulated"]].itertuples(
-        index=False
-    ):
-        verdict = "close" if is_close(published, simulated) else "miss"
+    for row in rows.to_dict("records"):
+        published, simulated = row["published"], row["simulated"]
+        close = is_close(published, simulated, row["relation"], row["unit"])
+        bound = "< " if row["relation"] == "<" else ""
         bars = (
-            f"{mark * round(max(0, value) * scale)} {value:z.1f}".strip()
-            for mark, value in (("#", simulated), ("-", published))
+            f"{mark * round(max(0, value) * scale)} {sign}{value:z.1f}".strip()
+            for mark, sign, value in (("#", "", simulated), ("-", bound, published))
         )
-        yield [item, "\n".join(bars), verdict]
+        yield [row["item"], "\n".join(bars), "close" if close else "miss"]
 
 
 def _show_table(table: Table) -> None:
@@ -82,17 +88,20 @@ def _show_table(table: Table) -> None:
 
 
 def _show(experiment: str, reproduction: Reproduction) -> None:
-    show(f"\n{textwrap.fill(reproduction.paper['method'], LINE_WIDTH)}.")
+    for text in method_texts(reproduction):
+        show(f"\n{textwrap.fill(text.removesuffix('.'), LINE_WIDTH)}.")
     for table in figure_tables(reproduction):
         _show_table(table)
     percentages = reproduction.comparison().query("unit != 'us'")
     for (figure, variant), rows in percentages.groupby(["figure", "variant"], sort=False):
         title = reproduction.paper["figures"][figure]["title"]
         title = f"{title}: {variant} (# simulated, - published)"
-        show_table(title, ["item", "%", ""], _chart(rows), text_columns=3)
+        unit = "times" if (rows["unit"] == "slowdown").all() else "%"
+        show_table(title, ["item", unit, ""], _chart(rows), text_columns=3)
     # The cost of monitoring says more than its cycle stacks, which the report has.
     costs = list(monitoring_tables(experiment, reproduction))
-    for table in costs or stack_tables(experiment, reproduction):
+    contexts = list(context_tables(experiment, reproduction))
+    for table in costs or [*stack_tables(experiment, reproduction), *contexts]:
         _show_table(table)
 
 
@@ -121,7 +130,8 @@ def reproduce(paper: Paper, quick: bool, out: Path, force: bool) -> None:
     show(f"\n{paper.title}")
     for name, reproduction in reproductions.items():
         _show(name, reproduction)
-    legend = "; ".join(f"{group}: {title}" for group, title in GROUP_TITLES.items())
+    titles = reproductions[""].group_titles
+    legend = "; ".join(f"{group}: {title}" for group, title in titles.items())
     show(f"\n{textwrap.fill(legend, LINE_WIDTH)}.")
     if len({point.seed for point in plan.points}) == 1:
         show("\nThis is one seed. Another can move an overhead by a few points.")

@@ -13,6 +13,7 @@ from trapsim.config.workload import Workload, load_workload
 from trapsim.errors import InputError
 
 Settings = dict[str, bool | int | str]
+Relation = Literal["=", "~", "<"]
 
 
 class Scale(files.Record):
@@ -53,18 +54,25 @@ class Experiment(files.Record):
 
 class Figure(files.Record):
     title: str
-    unit: Literal["us", "overhead_pct", "share_pct"]
-    # By variant, then by item. An item is a region, a workload, or their "mean" or "worst".
+    unit: Literal["us", "overhead_pct", "share_pct", "loss_pct", "slowdown"]
+    # By variant, then by item. An item is a region, a workload, or their "mean", "median" or
+    # "worst". A variant with no items is shown, and not compared.
     published: dict[str, dict[str, float]]
     experiment: str = ""
-    # By item, where the paper says "about".
-    relations: dict[str, Literal["=", "~"]] = {}
+    # By item, or by variant and then item, where the paper says "about" or gives an upper bound.
+    relations: dict[str, Relation | dict[str, Relation]] = {}
     # For share_pct: by variant, the two systems whose counts of the metric are divided.
     metric: str = "cycles"
     shares: dict[str, tuple[str, str]] = {}
     # The paper's own counts, by system and item, and more metrics for the notes to quote.
     counts: dict[str, dict[str, int]] = {}
     explained_by: tuple[str, ...] = ()
+    # Patterns for those of the experiment's items that it shows; by default, all. With them it
+    # gets a table and a picture under its own name.
+    items: tuple[str, ...] = ()
+    # Comes before "mean", "median" and "worst" in the names of its items.
+    summary_prefix: str = ""
+    stand_in: str = ""  # besides the experiment's
 
 
 class Paper(Experiment):
@@ -98,7 +106,12 @@ def _in_one_boot(name: str, workloads: Sequence[Workload]) -> Workload:
         table[key] = list(dict.fromkeys(x for part in workloads for x in getattr(part, key)))
     if any(part.packages and not part.keep for part in workloads):
         table["keep"] = []
-    table["is_self_timed"] = any(part.is_self_timed for part in workloads)
+    for key in ("is_self_timed", "disk", "network", "dma_device"):
+        table[key] = any(getattr(part, key) for part in workloads)
+    if limits := [set(part.isas) for part in workloads if part.isas]:
+        table["isas"] = sorted(set.intersection(*limits))
+        if not table["isas"]:
+            raise InputError(f"the workloads of {name} have no ISA in common. Leave some out.")
     table["commands"] = []
     for part in workloads:
         for key, declared in part.arguments.items():
@@ -107,7 +120,7 @@ def _in_one_boot(name: str, workloads: Sequence[Workload]) -> Workload:
         table["environment"] |= part.environment
         table["commands"] += [{"run": line, "region": ""} for line in part.setup]
         table["commands"] += [
-            {"run": step.run, "region": part.name if step.region == "main" else step.region}
+            step.model_dump() | {"region": part.name if step.region == "main" else step.region}
             for step in part.commands
         ]
     table["arguments"] = {key: value.model_dump() for key, value in table["arguments"].items()}

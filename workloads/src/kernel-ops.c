@@ -189,6 +189,98 @@ static void map_and_write(void)
 	munmap((void *)start, MAPPED_BYTES);
 }
 
+/* Published AArch64 figures move with this program's layout, so the rest is for x86-64 alone. */
+#ifdef __x86_64__
+
+#define SELECTED_FILES 100
+
+static int zeros, own_pipe[2], last_selected;
+static fd_set selected;
+static long files_created;
+
+static void call_nothing(void)
+{
+	require(getppid() > 0, "getppid");
+}
+
+static void open_zeros(void)
+{
+	zeros = open("/dev/zero", O_RDONLY | O_CLOEXEC);
+}
+
+static void read_a_zero(void)
+{
+	char byte;
+
+	require(read(zeros, &byte, 1) == 1, "read");
+}
+
+static void open_and_close(void)
+{
+	require(!close(open(FILE_NAME, O_RDONLY)), "open");
+}
+
+static void open_many(void)
+{
+	for (int i = 0; i < SELECTED_FILES; i++) {
+		last_selected = dup(file);
+		FD_SET(last_selected, &selected);
+	}
+}
+
+static void select_many(void)
+{
+	struct timeval at_once = { 0 };
+	fd_set writable = selected;
+
+	require(select(last_selected + 1, NULL, &writable, NULL, &at_once) == SELECTED_FILES,
+		"select");
+}
+
+static const char *created_name(long number)
+{
+	static char name[48];
+
+	snprintf(name, sizeof(name), "/tmp/created%ld", number);
+	return name;
+}
+
+static void remove_created(void)
+{
+	while (files_created)
+		require(!unlink(created_name(--files_created)), "unlink");
+}
+
+static void remove_created_at_exit(void)
+{
+	atexit(remove_created);
+}
+
+static void create_file(void)
+{
+	int flags = O_WRONLY | O_CREAT | O_EXCL;
+
+	require(!close(open(created_name(files_created++), flags, 0600)), "create");
+}
+
+static void connect_and_loop_back(void)
+{
+	require(!pipe(own_pipe), "pipe");
+	connect_by_pipes();
+}
+
+/* The reads and writes of a round trip, without its two switches. */
+static void pass_to_self_twice(void)
+{
+	char byte = 0;
+
+	for (int i = 0; i < 2; i++)
+		require(write(own_pipe[1], &byte, 1) == 1 && read(own_pipe[0], &byte, 1) == 1,
+			"pipe");
+}
+
+#endif
+
 /* A loop whose freeing RCU batches by timer tick needs more ticks to average out. */
 static const struct operation {
 	const char *name;
@@ -207,6 +299,14 @@ static const struct operation {
 	{ "fork-exec", 160, 1, NULL, fork_exec, NULL },
 	{ "page-fault", 500, FILE_PAGES, keep_page_table, read_every_page, read_no_page },
 	{ "mmap", 6000, 1, keep_page_table, map_and_write, NULL },
+#ifdef __x86_64__
+	{ "null-call", 100000, 1, NULL, call_nothing, NULL },
+	{ "null-io", 50000, 1, open_zeros, read_a_zero, NULL },
+	{ "open-close", 15000, 1, NULL, open_and_close, NULL },
+	{ "select", 4000, 1, open_many, select_many, NULL },
+	{ "file-create", 4000, 1, remove_created_at_exit, create_file, NULL },
+	{ "context-switch", 4000, 2, connect_and_loop_back, round_trip, pass_to_self_twice },
+#endif
 };
 
 static void repeat(void (*round)(void), long rounds)

@@ -13,7 +13,7 @@ from trapsim_analysis.measures import confidence_interval, matched, overhead, va
 from trapsim_analysis.paper_tables import named
 from trapsim_analysis.sections import Picture, Section
 from trapsim_analysis.sections.cases import bar_panels, case_columns, stacks_of
-from trapsim_analysis.stats import without_base_loops
+from trapsim_analysis.stats import group_titles, without_base_loops
 from trapsim_analysis.tables import Table
 
 FUNCTIONS_SHOWN = 15
@@ -72,7 +72,8 @@ def _pictures(folder: Path, stats: pd.DataFrame, units: Mapping[str, str]) -> It
     causes = explanation_of(folder, stats).causes
     stacks = stacks_of(causes.assign(metric=causes["cause"], value=causes["extra_pct"]), stats)
     for name, panels in bar_panels(stacks, units):
-        draw = partial(draw_stacks, panels, f"extra cycles (% of {over}'s cycles)")
+        label = f"extra cycles (% of {over}'s cycles)"
+        draw = partial(draw_stacks, panels, label, titles=group_titles(stats["metric"].unique()))
         yield Picture(f"extra-cycles {name}", f"The extra cycles by cause. {name}", draw)
 
 

@@ -9,26 +9,42 @@ from typing import Any
 import pandas as pd
 
 from trapsim_analysis.comparison import COLUMNS, Reproduction, reproductions_of
-from trapsim_analysis.figures import draw_comparison, draw_cycle_stacks, draw_overheads
+from trapsim_analysis.figures import draw_comparison, draw_cycle_stacks, draw_figure
 from trapsim_analysis.loading import read_table
-from trapsim_analysis.paper_tables import figure_tables, monitoring_tables, named, stack_tables
+from trapsim_analysis.paper_tables import (
+    context_tables,
+    figure_tables,
+    method_texts,
+    monitoring_tables,
+    named,
+    stack_tables,
+    unit_label,
+)
 from trapsim_analysis.sections import Picture, Section
 from trapsim_analysis.sections.explanation import explanation_tables
 from trapsim_analysis.tables import Table
+
+# By unit, the one picture of the figures that do not list their items.
+PICTURES = {
+    "overhead_pct": "overheads",
+    "share_pct": "shares",
+    "loss_pct": "losses",
+    "slowdown": "slowdowns",
+}
 
 
 def _pictures(experiment: str, reproduction: Reproduction) -> Iterator[Picture]:
     seeds = reproduction.overheads.shape[1]
     spread = f"Error bars span the {seeds} seeds." if seeds > 1 else "One seed."
-    for figure in {f["unit"]: f for f in reproduction.paper["figures"].values()}.values():
-        caption = f"{figure['title']}. {spread}"
-        if figure["unit"] == "overhead_pct":
-            draw = partial(draw_overheads, reproduction)
-            yield Picture(named(experiment, "overheads"), caption, draw)
-        elif figure["unit"] == "share_pct":
-            label = f"share of {figure['metric']} (%)"
-            draw = partial(draw_comparison, reproduction, "share_pct", label)
-            yield Picture(named(experiment, "shares"), caption, draw)
+    figures = reproduction.paper["figures"]
+    for name, figure in figures.items():
+        if figure.get("items"):
+            draw = partial(draw_figure, reproduction, figure, unit_label(figure, reproduction))
+            yield Picture(name, f"{figure['title']}. {spread}", draw)
+    for unit, figure in {f["unit"]: f for f in figures.values() if not f.get("items")}.items():
+        if unit in PICTURES:
+            draw = partial(draw_comparison, reproduction, unit, unit_label(figure, reproduction))
+            yield Picture(named(experiment, PICTURES[unit]), f"{figure['title']}. {spread}", draw)
     draw = partial(draw_cycle_stacks, reproduction)
     yield Picture(named(experiment, "cycle-stacks"), "The extra cycles by cause.", draw)
 
@@ -43,16 +59,21 @@ def paper_sections(
             *figure_tables(reproduction),
             *monitoring_tables(name, reproduction),
             *stack_tables(name, reproduction),
+            *context_tables(name, reproduction),
             *explanation_tables(folder, rows.assign(baseline=paper["baseline"]), name),
         ]
         title = "; ".join(figure["title"] for figure in paper["figures"].values()) or name
-        yield Section(title, [f"{paper['method']}."], _pictures(name, reproduction), tables)
+        texts, pictures = method_texts(reproduction), list(_pictures(name, reproduction))
+        yield Section(title, texts, pictures, tables, most_pictures=len(pictures))
 
     rows = read_table(folder / "comparison.csv", COLUMNS).drop(columns="paper")
     for column in ("published", "simulated"):
         rows[column] = pd.to_numeric(rows[column], errors="coerce")
+    texts = ["A percentage is close if it is within a quarter of the published one, or 2 points."]
+    if (rows["relation"] == "<").any():
+        texts.append("So is one under an upper bound. A slowdown counts by its overhead.")
     yield Section(
         "Every published figure",
-        ["A percentage is close if it is within a quarter of the published one, or 2 points."],
+        texts,
         tables=[Table("comparison", "The paper beside the simulation", rows)],
     )

@@ -13,6 +13,7 @@ from trapsim_analysis.measures import confidence_interval, matched, mpki, overhe
 from trapsim_analysis.sections import Picture, Section
 from trapsim_analysis.sections.cases import bar_panels, case_columns, stacks_of
 from trapsim_analysis.sections.explanation import FUNCTIONS_SHOWN
+from trapsim_analysis.stats import group_titles
 from trapsim_analysis.tables import Table
 
 
@@ -59,8 +60,9 @@ def _pictures(stats: pd.DataFrame, units: Mapping[str, str]) -> Iterator[Picture
         return
     per_kilo = mpki(stats, *causes)
     stacks = stacks_of(per_kilo.assign(value=per_kilo["value"] / 1000), stats)
+    titles = group_titles(stats["metric"].unique())
     for name, panels in bar_panels(stacks, units):
-        draw = partial(draw_stacks, panels, "cycles per instruction")
+        draw = partial(draw_stacks, panels, "cycles per instruction", titles=titles)
         yield Picture(f"cycle-stacks {name}", f"The cycle stack. {name}", draw)
 
 
