@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef SECPOD_DELEGATION_H
+#define SECPOD_DELEGATION_H
+
+#include <trapsim/secpod.h>
+
+#define shared_page ((struct secpod_shared *)SECPOD_SHARED)
+
+/* Must come before the paravirt calls are patched into direct ones. */
+void secpod_install_operations(void);
+
+#endif

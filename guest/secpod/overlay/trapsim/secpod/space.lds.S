@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#include <trapsim/secpod_abi.h>
+
+ENTRY(entry_gate)
+SECTIONS
+{
+	.header SECPOD_BASE : { KEEP(*(.header)) }
+	.gates SECPOD_GATES : AT(SECPOD_BASE + SECPOD_GATE_PAGE) { KEEP(*(.gates)) }
+	.text SECPOD_BASE + SECPOD_CODE : AT(SECPOD_BASE + SECPOD_CODE) {
+		*(.text.hot .text.hot.*)
+		*(.text .text.*)
+	}
+	. = ALIGN(4096);
+	code_end = .;
+	.rodata : { *(.rodata .rodata.*) }
+	. = ALIGN(4096);
+	constants_end = .;
+	/*
+	 * An unmapped page, then the stack. Its top shares a page with the variables, because each
+	 * page that a crossing touches costs a walk.
+	 */
+	. += 4096 + 16384 + 1024;
+	stack_top = .;
+	.data : { *(.data .data.*) }
+	.bss : { *(SORT_BY_ALIGNMENT(.bss*)) }
+	. = ALIGN(4096);
+	data_end = .;
+	ASSERT(data_end <= SECPOD_BASE + SECPOD_TOOLS, "The secure space's image is too large")
+	/DISCARD/ : { *(.comment .note.* .eh_frame) }
+}

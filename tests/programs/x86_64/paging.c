@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* What a process can see of paging. Each check prints its name, then "holds" or "is broken". */
+#include <fcntl.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define PAGE 4096L
+#define HUGE_PAGE (512 * PAGE)
+/* More than one batch of updates holds. */
+#define PAGES 300
+#define READ_WRITE (PROT_READ | PROT_WRITE)
+#define PRIVATE (MAP_PRIVATE | MAP_ANONYMOUS)
+
+typedef volatile char *memory;
+
+static sigjmp_buf after_fault;
+
+static void need(bool has_worked, const char *what)
+{
+	if (!has_worked) {
+		perror(what);
+		exit(1);
+	}
+}
+
+static memory map(long bytes, int flags, int file)
+{
+	void *start = mmap(NULL, bytes, READ_WRITE, flags, file, 0);
+
+	need(start != MAP_FAILED, "mmap");
+	return start;
+}
+
+static memory map_aligned(void)
+{
+	return (memory)(((uintptr_t)map(2 * HUGE_PAGE, PRIVATE, -1) + HUGE_PAGE - 1) & -HUGE_PAGE);
+}
+
+static void advise(memory start, long pages, int advice)
+{
+	need(!madvise((void *)start, pages * PAGE, advice), "madvise");
+}
+
+static void protect(memory start, long pages, int rights)
+{
+	need(!mprotect((void *)start, pages * PAGE, rights), "mprotect");
+}
+
+static void fill(memory start, long pages, char value)
+{
+	for (long i = 0; i < pages; i++)
+		start[i * PAGE] = value;
+}
+
+static bool holds(memory start, long pages, char value)
+{
+	for (long i = 0; i < pages; i++)
+		if (start[i * PAGE] != value)
+			return false;
+	return true;
+}
+
+static void on_fault(int signal)
+{
+	siglongjmp(after_fault, signal);
+}
+
+static bool store_faults(memory place)
+{
+	if (sigsetjmp(after_fault, 1))
+		return true;
+	*place = *place;
+	return false;
+}
+
+/* The parent writes first, and then the child. */
+static bool is_copied_on_write(memory start, long pages)
+{
+	int status, go[2];
+	char byte = 0;
+
+	fill(start, pages, 1);
+	need(!pipe(go), "pipe");
+	if (!fork()) {
+		bool is_intact = read(go[0], &byte, 1) == 1 && holds(start, pages, 1);
+
+		fill(start, pages, 3);
+		_exit(!is_intact);
+	}
+	fill(start, pages / 2, 2);
+	need(write(go[1], &byte, 1) == 1 && wait(&status) > 0, "wait");
+	return !status && holds(start, pages / 2, 2) &&
+	       holds(start + pages / 2 * PAGE, pages / 2, 1);
+}
+
+static bool copy_on_write(void)
+{
+	return is_copied_on_write(map(PAGES * PAGE, PRIVATE, -1), PAGES);
+}
+
+static bool protection(void)
+{
+	memory start = map(PAGES * PAGE, PRIVATE, -1), last = start + (PAGES - 1) * PAGE;
+	bool is_read_only, is_writable_again;
+
+	fill(start, PAGES, 1);
+	protect(start, PAGES, PROT_READ);
+	is_read_only = store_faults(last) && holds(start, PAGES, 1);
+	protect(start, PAGES, READ_WRITE);
+	is_writable_again = !store_faults(last);
+	need(!munmap((void *)start, PAGES * PAGE), "munmap");
+	return is_read_only && is_writable_again && store_faults(last);
+}
+
+/* Of two pages given up, reclaim keeps the one whose dirty bit a later store set. */
+static bool dirty_bit(void)
+{
+	memory start = map(2 * PAGE, PRIVATE, -1);
+
+	fill(start, 2, 1);
+	advise(start, 2, MADV_COLD);
+	advise(start, 2, MADV_FREE);
+	start[0] = 2;
+	advise(start, 2, MADV_PAGEOUT);
+	return start[0] == 2 && start[PAGE] == 0;
+}
+
+/* A store after each write-back reaches the disk. The page cache is emptied before it is read. */
+static bool write_back(void)
+{
+	int file = open("/disk/mapped", O_RDWR | O_CREAT, 0600);
+	char stored = 0;
+	memory start;
+
+	need(file >= 0 && !ftruncate(file, PAGE), "/disk/mapped");
+	start = map(PAGE, MAP_SHARED, file);
+	for (char value = 1; value <= 3; value++) {
+		start[0] = value;
+		need(!msync((void *)start, PAGE, MS_SYNC), "msync");
+	}
+	need(!munmap((void *)start, PAGE) && !posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED), "drop");
+	return pread(file, &stored, 1, 0) == 1 && stored == 3;
+}
+
+/* An aligned move takes the whole table along. */
+static bool moved_table(void)
+{
+	memory from = map_aligned(), to = map_aligned();
+
+	fill(from, 8, 1);
+	need(mremap((void *)from, HUGE_PAGE, HUGE_PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, to) == to,
+	     "mremap");
+	return holds(to, 8, 1) && store_faults(from);
+}
+
+static long faults(void)
+{
+	struct rusage usage;
+
+	need(!getrusage(RUSAGE_SELF, &usage), "getrusage");
+	return usage.ru_minflt;
+}
+
+/* Few faults show that the page is huge. The fork then splits it. */
+static bool huge_page(void)
+{
+	memory start = map_aligned();
+	long before = faults();
+
+	advise(start, HUGE_PAGE / PAGE, MADV_HUGEPAGE);
+	fill(start, HUGE_PAGE / PAGE, 1);
+	return faults() - before < 8 && is_copied_on_write(start, 8) &&
+	       holds(start + 8 * PAGE, HUGE_PAGE / PAGE - 8, 1);
+}
+
+static void report(const char *name, bool has_held)
+{
+	printf("%s %s\n", name, has_held ? "holds" : "is broken");
+	fflush(stdout);
+}
+
+int main(void)
+{
+	signal(SIGSEGV, on_fault);
+	report("copy-on-write", copy_on_write());
+	report("protection", protection());
+	report("dirty-bit", dirty_bit());
+	report("write-back", write_back());
+	report("moved-table", moved_table());
+	report("huge-page", huge_page());
+}
