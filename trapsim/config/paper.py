@@ -106,7 +106,7 @@ def _in_one_boot(name: str, workloads: Sequence[Workload]) -> Workload:
         table[key] = list(dict.fromkeys(x for part in workloads for x in getattr(part, key)))
     if any(part.packages and not part.keep for part in workloads):
         table["keep"] = []
-    for key in ("is_self_timed", "disk", "network", "dma_device"):
+    for key in ("is_self_timed", "disk", "network"):
         table[key] = any(getattr(part, key) for part in workloads)
     if limits := [set(part.isas) for part in workloads if part.isas]:
         table["isas"] = sorted(set.intersection(*limits))
