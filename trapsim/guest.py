@@ -141,7 +141,8 @@ def _command_files(point: Point, programs: Path) -> dict[str, Path]:
 
 
 def _vmm_command(point: Point, guest: Boot, index: int, folder: str) -> list[str]:
-    command = [f"/{guest_packages.VMMS[point.machine.isa]}", "-accel", "kvm"]
+    program = guest_packages.vmm_program(point.machine.isa, guest_x86.has_pci_devices(point))
+    command = [f"/{program}", "-accel", "kvm"]
     if _is_x86(point):
         command += guest_x86.vmm_options(point, index)
     else:

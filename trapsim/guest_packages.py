@@ -33,10 +33,15 @@ def base(isa: str) -> Selection:
     return Selection(("busybox", "dash", "libstdc++6"), keep, isa)
 
 
-def vmm(isa: str) -> Selection:
+def vmm_program(isa: str, has_pci: bool) -> str:
+    return guest_x86.VMM_WITH_PCI if isa == "x86_64" and has_pci else VMMS[isa]
+
+
+def vmm(isa: str, has_pci: bool = False) -> Selection:
     if isa == "aarch64":
         return Selection(("qemu-system-arm",), (VMMS[isa], LOADERS[isa]), isa)
-    return Selection(("qemu-system-x86",), (VMMS[isa], LOADERS[isa], guest_x86.FIRMWARE), isa)
+    paths = (vmm_program(isa, has_pci), LOADERS[isa], guest_x86.FIRMWARE)
+    return Selection(("qemu-system-x86",), paths, isa)
 
 
 def of_commands(workload: Workload, isa: str) -> list[Selection]:
@@ -52,7 +57,8 @@ def of_guest(point: Point) -> list[Selection]:
 def of_host(point: Point) -> list[Selection]:
     """A network's client runs in the host."""
     isa = point.machine.isa
-    return [vmm(isa), *(of_commands(point.workload, isa) if point.workload.has_client else ())]
+    client = of_commands(point.workload, isa) if point.workload.has_client else ()
+    return [vmm(isa, guest_x86.has_pci_devices(point)), *client]
 
 
 def of_point(point: Point) -> list[Selection]:

@@ -5,6 +5,8 @@ from trapsim.config.point import Point
 
 # Debian's build of QEMU for the microvm machine alone, which is a quarter of the size.
 VMM = "usr/bin/qemu-system-x86_64-microvm"
+# That build has no PCI devices.
+VMM_WITH_PCI = "usr/bin/qemu-system-x86_64"
 FIRMWARE = "usr/share/qemu/qboot.rom"
 # guest/init/x86_64/network.c has the addresses too.
 SERVER_MAC, CLIENT_MAC = "02:00:00:00:00:01", "02:00:00:00:00:02"
