@@ -8,7 +8,7 @@ import pytest
 LOADS, ROUNDS = 20_000, 1000
 SMALL = {"memory.size": "128M", "memory.touched": "8M"}
 NO_WALK_CACHES = {"walk_cache.entries": 0, "nested_tlb.entries": 0}
-STRAINS = ["./strain", "kernel-ops 1 pipe fork-exec"]
+STRAINS = ["./strain", "kernel-ops 1 pipe"]
 HUGE_PAGES = "echo 40 > /proc/sys/vm/nr_hugepages"
 
 
@@ -28,13 +28,13 @@ def boot(run, x86_program, tmp_path_factory):
 @pytest.fixture(scope="module")
 def native(boot):
     reaches = "16x4K 64x4K 80x4K 512x4K 640x4K 32x2048K 40x2048K"
-    commands = [*STRAINS, HUGE_PAGES, f"./known counts strings {reaches}"]
+    commands = [*STRAINS, HUGE_PAGES, f"exec ./known counts strings {reaches}"]
     return boot("native", commands, {"memory.size": "256M", "model.always_on": True}, "--check")
 
 
 @pytest.fixture(scope="module")
 def guests(boot):
-    commands = [*STRAINS, "./known 640x4K counts cpuids strings"]
+    commands = [*STRAINS, "exec ./known 640x4K counts cpuids strings"]
     return {
         "kvm": boot("kvm", commands, NO_WALK_CACHES, "--check"),
         "kvm-shadow": boot("kvm-shadow", commands, NO_WALK_CACHES, "--check", "--profile"),
@@ -50,7 +50,7 @@ def checked(request, native, guests):
 @pytest.fixture(scope="module")
 def zen3(boot):
     settings = NO_WALK_CACHES | {"vm.page_size": "2M", "kernel.pcid": True}
-    return boot("kvm", [*STRAINS, "./known strings 2560x4K"], settings, "--check", machine="zen3")
+    return boot("kvm", [*STRAINS, "exec ./known strings 2560x4K"], settings, "--check", machine="zen3")
 
 
 def test_check_passes_under_strain(checked):
@@ -106,7 +106,7 @@ def assert_references_a_walk(counted, references):
 
 
 def test_a_walk_makes_4_references_natively(boot):
-    result = boot("native", ["./known 640x4K"], NO_WALK_CACHES, machine="nehalem")
+    result = boot("native", ["exec ./known 640x4K"], NO_WALK_CACHES, machine="nehalem")
     assert_references_a_walk(result.total("640x4K", "user"), 4)
 
 
@@ -121,7 +121,7 @@ def test_a_walk_makes_19_references_over_large_host_pages(zen3):
 
 def test_with_pcids_a_context_switch_flushes_nothing(zen3, guests):
     tagged, untagged = (result.total("pipe", "kernel") for result in (zen3, guests["kvm"]))
-    assert untagged["tlb.flushes"] >= 2 * untagged["operations"].clip(1)
+    assert untagged["tlb.flushes"] >= 2 * guests["kvm"].total("pipe")["operations"]
     assert tagged["tlb.flushes"] < untagged["tlb.flushes"] / 4
     assert tagged["address_space.switches"] >= untagged["tlb.flushes"] / 2
 

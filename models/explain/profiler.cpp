@@ -48,7 +48,9 @@ void Profiler::follow(CallFrame frame) {
     caller_.reset();
     callers_.clear();
     last_return_ = 0;
-    for (VirtAddr at = frame.pointer; callers_.size() < deepest;) {
+    // Code that keeps no frames may leave the register pointing into a circular list.
+    VirtAddr at = frame.pointer;
+    for (size_t frames = 0; frames < deepest; ++frames) {
         const std::optional<uint64_t> next = read(at);
         const std::optional<uint64_t> returns_to = read(at + sizeof(uint64_t));
         if (!next || !returns_to) break;
