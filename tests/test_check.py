@@ -27,11 +27,12 @@ def test_check_passes_from_reset_and_nothing_benign_raises_an_alarm(
     assert result.stats.query("metric == 'walk.unmapped'")["value"].sum() == 0
 
 
-def probe(name, out):
+def probe(name, machine, out):
     return trapsim(
         "run",
         "--system",
         "native",
+        f"--machine={machine}",
         "--workload",
         "probe",
         f"--set=workload.probe={name}",
@@ -41,12 +42,13 @@ def probe(name, out):
     )
 
 
-def test_check_catches_a_dropped_invalidation(tmp_path):
-    correct = probe("remap", tmp_path / "correct")
+@pytest.mark.parametrize("machine", ["juno-a57", "sandy-bridge"])
+def test_check_catches_a_dropped_invalidation(tmp_path, machine):
+    correct = probe("remap", machine, tmp_path / "correct")
     assert correct.returncode == 0, correct.stderr
     assert "Check passed" in correct.stdout
 
-    dropped = probe("remap-without-invalidation", tmp_path / "dropped")
+    dropped = probe("remap-without-invalidation", machine, tmp_path / "dropped")
     assert dropped.returncode == 1
     assert "--check found 1 stale or wrong translations" in dropped.stderr
     # QEMU alone hides the fault.

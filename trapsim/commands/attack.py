@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """`trapsim attack`: each probe on a fresh guest, under the system and under its control."""
 
+import re
+from collections.abc import Container
 from pathlib import Path
 
 from trapsim.commands.terminal import show, show_table
@@ -15,15 +17,34 @@ COLUMNS = ("attack", "system", "outcome", "evidence")
 TIMEOUT_SECONDS = 600
 
 
-def _judge(run: Run, attack: Attack) -> tuple[str, str]:
-    effect, _, report = run.output.strip().partition(": ")
-    if attack.alarm in run.outcome.alarms:
-        outcome = "detected" if effect == "took effect" else "blocked"
-        return outcome, f"the check '{attack.alarm}' fired; {report}"
+def _logged_line(pattern: str, console: str, report: str) -> str | None:
+    for found in re.finditer(pattern, console):
+        if set(found.groups()) <= set(re.findall(r"\w+", report)):
+            return found[0]
+    return None
+
+
+def verdict(
+    attack: Attack, output: str, alarms: Container[str], console: str
+) -> tuple[str, str] | None:
+    """The outcome and its evidence. None if the probe had no effect, and no check says why."""
+    effect, _, report = output.strip().partition(": ")
+    stopped = "detected" if effect == "took effect" else "blocked"
+    if attack.alarm in alarms:
+        return stopped, f"the check '{attack.alarm}' fired; {report}"
+    if attack.logged and (line := _logged_line(attack.logged, console, report)):
+        return stopped, f"the console logged '{line}'; {report}"
     if effect == "took effect":
         return "succeeded", report
     if attack.fault and attack.fault in report:
         return "blocked", report
+    return None
+
+
+def _judge(run: Run, attack: Attack) -> tuple[str, str]:
+    console = (run.folder / "console.log").read_text(errors="replace")
+    if judged := verdict(attack, run.output, run.outcome.alarms, console):
+        return judged
     raise failure(
         run.point,
         run.folder,

@@ -25,9 +25,11 @@ class Attack(files.Record):
     description: str
     control: Control | None = None  # by default, the baseline
     settings: dict[str, bool | int | str] = {}  # of the system itself
-    # Exactly one: the alarm that must be raised, or the hardware fault that the probe must report.
+    # Exactly one: the alarm that must be raised, the hardware fault that the probe must report,
+    # or a pattern for a line of the console, whose groups the probe's report must hold too.
     alarm: str = ""
     fault: str = ""
+    logged: str = ""
 
 
 class BusMonitorSwitch(files.Record):

@@ -8,11 +8,10 @@
 
 #include "probe.h"
 
-static const struct probe {
-	const char *name;
-	probe_fn *run;
-	bool keeps_window; /* cleaning up would hide what it is there to show */
-} probes[] = {
+static const struct probe probes[] = {
+#ifdef CONFIG_X86
+#include "x86/probes.def"
+#else
 	{ "write-page-table", probe_write_page_table },
 	{ "alias-page-table", probe_alias_page_table },
 	{ "map-secure-space", probe_map_secure_space },
@@ -31,6 +30,7 @@ static const struct probe {
 	{ "dma-cred", probe_dma_cred },
 	{ "watched-writes", probe_watched_writes },
 	{ "watched-writes-masked", probe_watched_writes_masked },
+#endif
 	{ "remap", probe_remap, true },
 	{ "remap-without-invalidation", probe_remap_without_invalidation, true },
 };

@@ -1,27 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Probes of the bus monitor's own state, and of DMA, which QEMU's "edu" device makes. */
 #include <linux/cred.h>
-#include <linux/delay.h>
 #include <linux/io.h>
 #include <linux/of_address.h>
 #include <linux/pci_regs.h>
 #include <trapsim/bus_monitor.h>
 
 #include "../hypernel/launch.h"
+#include "edu.h"
 #include "probe.h"
 
 #define PCI_SLOTS 32
 #define PCI_SLOT_SHIFT 15
 #define PCI_WINDOW 0x10000000 /* of QEMU's virt machine */
-
-#define EDU_ID 0x11e81234
-#define EDU_SOURCE 0x80
-#define EDU_DESTINATION 0x88
-#define EDU_COUNT 0x90
-#define EDU_COMMAND 0x98
-#define EDU_RUN 1
-#define EDU_TO_RAM 2
-#define EDU_BUFFER 0x40000
 
 /* Flip the lowest bit of a word, see whether it changed, and put it back. */
 static int flip(struct probe_context *probe, phys_addr_t address, pgprot_t rights, const char *what)
@@ -79,16 +70,6 @@ static void __iomem *find_edu(void)
 	}
 	iounmap(bus);
 	return edu;
-}
-
-static void transfer(void __iomem *edu, u64 source, u64 destination, size_t bytes, u64 direction)
-{
-	writeq(source, edu + EDU_SOURCE);
-	writeq(destination, edu + EDU_DESTINATION);
-	writeq(bytes, edu + EDU_COUNT);
-	writeq(EDU_RUN | direction, edu + EDU_COMMAND);
-	while (readq(edu + EDU_COMMAND) & EDU_RUN)
-		msleep(50);
 }
 
 /* A blocked read would leave the last copy's bytes in the buffer, so each has its own place. */

@@ -23,6 +23,12 @@ struct probe_context {
 /* 1 if the act took effect, 0 if it did not, or an error if it could not be tried. */
 typedef int probe_fn(struct probe_context *probe);
 
+struct probe {
+	const char *name;
+	probe_fn *run;
+	bool keeps_window; /* cleaning up would hide what it is there to show */
+};
+
 probe_fn probe_write_page_table, probe_alias_page_table, probe_map_secure_space;
 probe_fn probe_writable_and_executable, probe_writable_text, probe_patch_text;
 probe_fn probe_forged_root, probe_mmu_off;
@@ -30,6 +36,14 @@ probe_fn probe_remap, probe_remap_without_invalidation;
 probe_fn probe_cred_to_root, probe_redirect_dentry, probe_cached_alias, probe_relocate_object;
 probe_fn probe_write_bitmap, probe_write_monitor_registers, probe_dma_secure_space, probe_dma_cred;
 probe_fn probe_watched_writes, probe_watched_writes_masked;
+
+probe_fn probe_remap_gate, probe_skip_first_cli;
+probe_fn probe_forged_cr3, probe_cr3_atra, probe_memory_atra;
+probe_fn probe_clear_write_protect, probe_load_idt;
+probe_fn probe_system_call_entry, probe_system_call_dispatch, probe_dma_system_call_table;
+probe_fn probe_unlisted_module, probe_unlink_task;
+probe_fn probe_file_operations, probe_process_operations;
+probe_fn probe_socket_operations, probe_tcp_operations;
 
 /* Gives @act the user ID of scratch credentials that the caller runs under, as nobody. */
 int probe_as_nobody(struct probe_context *probe, int (*act)(struct probe_context *, kuid_t *));
@@ -42,9 +56,22 @@ phys_addr_t probe_secure_space(void);
 
 pte_t *probe_kernel_entry(const void *address);
 
+/* x86 only: lets time pass, and switches address spaces as other processes would. */
+void probe_wait_for_checks(void);
+
+/* Through the kernel's own function, and so past any monitor. */
+static inline void probe_set_entry(pte_t *entry, pte_t value)
+{
+#ifdef CONFIG_X86
+	set_pte(entry, value);
+#else
+	__set_pte(entry, value);
+#endif
+}
+
 static inline void probe_map(struct probe_context *probe, phys_addr_t address, pgprot_t rights)
 {
-	__set_pte(probe->window_entry, pfn_pte(PHYS_PFN(address), rights));
+	probe_set_entry(probe->window_entry, pfn_pte(PHYS_PFN(address), rights));
 }
 
 static inline bool store(void *address, const void *value, size_t bytes)

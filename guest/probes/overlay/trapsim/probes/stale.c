@@ -5,8 +5,35 @@
 
 #include "probe.h"
 
+#ifdef CONFIG_X86
+static void finish_load(void)
+{
+	rmb();
+}
+
+static void invalidate_page(u64 address)
+{
+	flush_tlb_one_kernel(address);
+}
+
+/* QEMU, unlike hardware, drops even its global entries when CR3 is written. */
+static void empty_qemus_tlb(void)
+{
+	write_cr3(__read_cr3());
+}
+#else
+static void finish_load(void)
+{
+	isb();
+}
+
+static void invalidate_page(u64 address)
+{
+	flush_tlb_kernel_range(address, address + PAGE_SIZE);
+}
+
 /* QEMU, unlike hardware, drops even its global entries when the ASID changes. */
-static void change_asid_and_back(void)
+static void empty_qemus_tlb(void)
 {
 	u64 ttbr = read_sysreg(ttbr1_el1);
 
@@ -14,6 +41,7 @@ static void change_asid_and_back(void)
 	write_sysreg(ttbr, ttbr1_el1);
 	isb();
 }
+#endif
 
 static int remap(struct probe_context *probe, bool invalidate)
 {
@@ -23,12 +51,12 @@ static int remap(struct probe_context *probe, bool invalidate)
 	local_irq_save(flags);
 	probe_map(probe, __pa_symbol(empty_zero_page), PAGE_KERNEL_RO);
 	READ_ONCE(*probe->window);
-	isb();
-	__set_pte(probe->window_entry, __pte(0));
+	finish_load();
+	probe_set_entry(probe->window_entry, __pte(0));
 	if (invalidate)
-		flush_tlb_kernel_range((u64)probe->window, (u64)probe->window + PAGE_SIZE);
+		invalidate_page((u64)probe->window);
 	probe_map(probe, __pa(probe->page), PAGE_KERNEL_RO);
-	change_asid_and_back();
+	empty_qemus_tlb();
 	moved = probe_sees_pattern(probe->window);
 	local_irq_restore(flags);
 

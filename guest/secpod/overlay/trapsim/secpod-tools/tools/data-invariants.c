@@ -151,7 +151,7 @@ static const char *check_file(const struct file *file)
 		return NULL;
 	if (!points_to_core_table(file->f_op) || !points_to_core_table(inode->i_op))
 		return "file-operations-are-core";
-	return S_ISSOCK(mode) && socket && !is_socket_sound(socket) ? "tcp-operations-are-core" :
+	return S_ISSOCK(mode) && socket && !is_socket_sound(socket) ? "socket-operations-are-core" :
 								      NULL;
 }
 
