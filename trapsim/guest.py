@@ -61,7 +61,11 @@ def _command_line(point: Point, *extra: str) -> str:
 def _workload_command_line(point: Point) -> str:
     filled = _filled(point, point.system.kernel_arguments)
     huge_pages = f"transparent_hugepage={point.settings['kernel.huge_pages']}"
-    return _command_line(point, huge_pages, *filled, *point.workload.kernel_arguments)
+    own = []
+    if _is_x86(point):
+        is_inner = point.system.is_virtual_machine
+        own = guest_x86.inner_arguments(point) if is_inner else guest_x86.outer_arguments(point)
+    return _command_line(point, huge_pages, *own, *filled, *point.workload.kernel_arguments)
 
 
 def _step(label: str, region: str, arguments: Sequence[str], kind: str = "run") -> list[str]:

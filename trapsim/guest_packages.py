@@ -22,10 +22,8 @@ class Selection(NamedTuple):
 
 
 FILE_SYSTEM_TOOL = Selection(("e2fsprogs",), ("usr/sbin/mke2fs", "etc/mke2fs.conf"), "x86_64")
-# QEMU's source package has no firmware. It wants pvh.bin beside it, which qboot never runs.
-FIRMWARE = Selection(
-    ("qemu-system-data",), (guest_x86.FIRMWARE, "usr/share/qemu/pvh.bin"), "x86_64"
-)
+# QEMU's source package has no firmware.
+FIRMWARE = Selection(("qemu-system-data",), guest_x86.FIRMWARE_FILES, "x86_64")
 
 
 def base(isa: str) -> Selection:
@@ -40,7 +38,8 @@ def vmm_program(isa: str, has_pci: bool) -> str:
 def vmm(isa: str, has_pci: bool = False) -> Selection:
     if isa == "aarch64":
         return Selection(("qemu-system-arm",), (VMMS[isa], LOADERS[isa]), isa)
-    paths = (vmm_program(isa, has_pci), LOADERS[isa], guest_x86.FIRMWARE)
+    firmware = guest_x86.FIRMWARE_FILES if has_pci else (guest_x86.FIRMWARE,)
+    paths = (vmm_program(isa, has_pci), LOADERS[isa], *firmware)
     return Selection(("qemu-system-x86",), paths, isa)
 
 

@@ -8,6 +8,10 @@ VMM = "usr/bin/qemu-system-x86_64-microvm"
 # That build has no PCI devices.
 VMM_WITH_PCI = "usr/bin/qemu-system-x86_64"
 FIRMWARE = "usr/share/qemu/qboot.rom"
+# The q35 machine wants pvh.bin too, which qboot never runs.
+FIRMWARE_FILES = (FIRMWARE, "usr/share/qemu/pvh.bin")
+LEFT_OUT = ("smm", "sata", "smbus", "usb", "i8042", "vmport", "hpet", "pit", "graphics")
+Q35 = ("-M", ",".join(["q35", *(f"{part}=off" for part in LEFT_OUT)]))
 # guest/init/x86_64/network.c has the addresses too.
 SERVER_MAC, CLIENT_MAC = "02:00:00:00:00:01", "02:00:00:00:00:02"
 DISK = "/dev/vda"
@@ -35,16 +39,29 @@ def kernel_arguments(point: Point) -> list[str]:
     ]
 
 
+def outer_arguments(point: Point) -> list[str]:
+    """For the kernel on the bare machine. ACPI is slow to start, and only PCI devices need it."""
+    return [] if has_pci_devices(point) else ["acpi=off"]
+
+
+def inner_arguments(point: Point) -> list[str]:
+    """For the kernel in a virtual machine, which would report each thing that it lacks."""
+    bus = [] if has_pci_devices(point) else ["pci=off"]
+    return ["acpi=off", *bus, "initcall_blacklist=svm_init,init_hw_perf_events"]
+
+
 def host_arguments(point: Point) -> list[str]:
     # On one core, polling for a halted guest's interrupt only delays whatever would send it.
-    arguments = ["kvm.halt_poll_ns=0"]
+    arguments = [*outer_arguments(point), "kvm.halt_poll_ns=0"]
     return [*arguments, f"vfio-pci.ids={EDU_IDS}"] if point.has_dma_device else arguments
 
 
 def vmm_options(point: Point, index: int) -> list[str]:
     """The machine and the devices of one virtual machine."""
-    buses = "acpi=on,pcie=on,ioapic2=off" if has_pci_devices(point) else "acpi=off"
-    options = ["-M", f"microvm,{buses},pit=off,rtc=off,x-option-roms=off"]
+    if has_pci_devices(point):
+        options = [*Q35, "-M", "acpi=off", "-global", "apic-common.vapic=off"]
+    else:
+        options = ["-M", "microvm,acpi=off,pit=off,rtc=off,x-option-roms=off"]
     options += ["-cpu", "host,-svm", "-bios", f"/{FIRMWARE}"]
     if point.workload.disk:
         size = point.disk_bytes

@@ -10,7 +10,6 @@ from trapsim.config.point import Point
 from trapsim.errors import TrapsimError
 
 FIRMWARE_FOLDER = "firmware"
-LEFT_OUT = ("smm", "sata", "smbus", "usb", "i8042", "vmport", "hpet", "pit", "graphics")
 
 
 def write_firmware(folder: Path) -> None:
@@ -48,7 +47,7 @@ def _devices(point: Point) -> list[str]:
 def options(point: Point) -> list[str]:
     firmware = Path(FIRMWARE_FOLDER, guest_x86.FIRMWARE)
     return [
-        *("-M", ",".join(["q35", *(f"{part}=off" for part in LEFT_OUT)])),
+        *guest_x86.Q35,
         # RDRAND is how the seed reaches the guest. With ARAT, the local APIC is timer enough.
         *("-cpu", f"{cpu_option(point)},+rdrand,+arat", "-global", "apic.vapic=off"),
         *("-L", str(firmware.parent), "-bios", firmware.name),
