@@ -46,8 +46,10 @@ def outer_arguments(point: Point) -> list[str]:
 
 def inner_arguments(point: Point) -> list[str]:
     """For the kernel in a virtual machine, which would report each thing that it lacks."""
-    bus = [] if has_pci_devices(point) else ["pci=off"]
-    return ["acpi=off", *bus, "initcall_blacklist=svm_init,init_hw_perf_events"]
+    skipped = "initcall_blacklist=svm_init,init_hw_perf_events"
+    if has_pci_devices(point):
+        return ["acpi=off", skipped]
+    return ["acpi=off", "pci=off", f"{skipped},pci_arch_init"]
 
 
 def host_arguments(point: Point) -> list[str]:
