@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
-/* What a process can see of paging. Each check prints its name, then "holds" or "is broken". */
+/* What a process can see of paging and of traps. Each check prints whether it holds. */
 #include <fcntl.h>
+#include <linux/perf_event.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -8,9 +9,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <x86intrin.h>
 
 #define PAGE 4096L
 #define HUGE_PAGE (512 * PAGE)
@@ -181,6 +185,38 @@ static bool huge_page(void)
 	       holds(start + 8 * PAGE, HUGE_PAGE / PAGE - 8, 1);
 }
 
+static bool reading_tsc_faults(void)
+{
+	if (sigsetjmp(after_fault, 1))
+		return true;
+	return !__rdtsc();
+}
+
+/* Each request makes the kernel write CR4. */
+static bool control_register(void)
+{
+	bool is_forbidden;
+
+	need(!prctl(PR_SET_TSC, PR_TSC_SIGSEGV), "prctl");
+	is_forbidden = reading_tsc_faults();
+	need(!prctl(PR_SET_TSC, PR_TSC_ENABLE), "prctl");
+	return is_forbidden && !reading_tsc_faults();
+}
+
+/* The kernel counts page faults only once it has patched its own code to do so. */
+static bool static_key(void)
+{
+	struct perf_event_attr event = { .type = PERF_TYPE_SOFTWARE,
+					 .size = sizeof(event),
+					 .config = PERF_COUNT_SW_PAGE_FAULTS };
+	int counter = (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, 0);
+	long counted = 0;
+
+	need(counter >= 0, "perf_event_open");
+	fill(map(8 * PAGE, PRIVATE, -1), 8, 1);
+	return read(counter, &counted, sizeof(counted)) == sizeof(counted) && counted >= 8;
+}
+
 static void report(const char *name, bool has_held)
 {
 	printf("%s %s\n", name, has_held ? "holds" : "is broken");
@@ -196,4 +232,6 @@ int main(void)
 	report("write-back", write_back());
 	report("moved-table", moved_table());
 	report("huge-page", huge_page());
+	report("control-register", control_register());
+	report("static-key", static_key());
 }

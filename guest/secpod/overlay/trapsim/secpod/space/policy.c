@@ -75,7 +75,7 @@ static uint64_t bit_of(uint64_t frame)
 	return BIT(frame / PAGE_BYTES % 64);
 }
 
-static bool holds_module_code(uint64_t start, uint64_t span)
+static COLD bool holds_module_code(uint64_t start, uint64_t span)
 {
 	for (uint64_t frame = start; frame < start + span && frame < boot.memory_end;
 	     frame += PAGE_BYTES)
@@ -84,7 +84,7 @@ static bool holds_module_code(uint64_t start, uint64_t span)
 	return false;
 }
 
-static bool is_read_only(uint64_t frame, uint64_t span)
+static inline bool is_read_only(uint64_t frame, uint64_t span)
 {
 	for (size_t i = 0; i < COUNT_OF(read_only); i++)
 		if (overlaps(read_only[i], frame, span))
@@ -92,7 +92,7 @@ static bool is_read_only(uint64_t frame, uint64_t span)
 	return module_frame_count && holds_module_code(frame, span);
 }
 
-static const char *check_frames(uint64_t entry, uint64_t span)
+static inline const char *check_frames(uint64_t entry, uint64_t span)
 {
 	uint64_t frame = frame_of(entry, span);
 

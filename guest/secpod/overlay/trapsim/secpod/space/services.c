@@ -3,12 +3,16 @@
 #include "space.h"
 #include "tools.h"
 
+static COLD void raise_alarm(const char *alarm)
+{
+	trapsim_alarm(alarm);
+}
+
 bool passes(const char *alarm)
 {
-	if (__builtin_expect(!alarm, 1))
-		return true;
-	trapsim_alarm(alarm);
-	return false;
+	if (alarm)
+		raise_alarm(alarm);
+	return !alarm;
 }
 
 static enum counter counter_of_batch(unsigned int updates)

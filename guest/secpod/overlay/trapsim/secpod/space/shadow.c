@@ -47,7 +47,7 @@ static void blank(struct table *table)
 	clear_words(entries_of(table), ENTRIES);
 }
 
-static void install(struct table *table, unsigned int index, uint64_t entry)
+static inline void install(struct table *table, unsigned int index, uint64_t entry)
 {
 	uint64_t *slot = &entries_of(table)[index];
 
@@ -169,8 +169,8 @@ static const char *set_kernel_entry(struct table *table, unsigned int index, uin
 	/* The code that starts other processors is done with. */
 	if (is_first_copy && entry && contains(boot.linear_map, address))
 		entry |= NO_EXECUTE;
-	/* A table that goes may have held part of the template. */
-	if (boot.is_enforcing && (entry || old || !is_first_copy))
+	/* An empty entry is checked too, for the template must have no hole. */
+	if (boot.is_enforcing)
 		alarm = check_kernel_leaf(address, span, is_link(old, table->level) ? 0 : old, entry);
 	if (!alarm)
 		install(table, index, entry);

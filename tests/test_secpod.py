@@ -1,0 +1,109 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""SecPod's paging delegation and execution trapping, under benign work."""
+
+import pytest
+
+SETTINGS = {"memory.size": "128M", "memory.touched": 0, "vm.page_size": "2M", "disk.size": "32M"}
+SETTINGS |= {"kernel.huge_pages": "madvise"}
+WORKLOAD = """
+disk = true
+files = ["{program}"]
+commands = [
+    {{ run = "kernel-ops 2 pipe fork-exit", region = "" }},
+    {{ run = ["/data/paging"], region = "paging" }},
+]
+"""
+BEHAVIOURS = [
+    "copy-on-write",
+    "protection",
+    "dirty-bit",
+    "write-back",
+    "moved-table",
+    "huge-page",
+    "control-register",
+    "static-key",
+]
+BATCHES = {"1": (1, 1), "2_to_7": (2, 7), "8_to_63": (8, 63), "64_up": (64, 240)}
+
+
+@pytest.fixture(scope="module")
+def boot(run, x86_program, tmp_path_factory):
+    path = tmp_path_factory.mktemp("workload") / "paging.toml"
+    path.write_text(WORKLOAD.format(program=x86_program("x86_64/paging")))
+    return lambda settings, *more: run("secpod", path, SETTINGS | settings, *more)
+
+
+@pytest.fixture(scope="module")
+def batched(boot):
+    return boot({}, "--check")
+
+
+# These two are unbatched as well, to save a boot: the list's length moves no crossing.
+@pytest.fixture(scope="module")
+def no_targets(boot):
+    return boot({"vm.cr3_targets": 0, "secpod.batching": False}, "--check")
+
+
+@pytest.fixture(scope="module")
+def one_target(boot):
+    return boot({"vm.cr3_targets": 1, "secpod.batching": False})
+
+
+@pytest.fixture(params=["batched", "no_targets", "one_target"])
+def any_run(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_a_process_sees_paging_as_on_any_kernel(any_run):
+    assert any_run.output.splitlines()[-len(BEHAVIOURS) :] == [f"{b} holds" for b in BEHAVIOURS]
+
+
+def test_benign_work_raises_no_alarm(any_run):
+    assert [run["alarms"] for run in any_run.manifest["runs"]] == [{}]
+
+
+def test_no_invalidation_is_missing(batched, no_targets):
+    assert "Check passed" in batched.printed
+    assert "Check passed" in no_targets.printed
+
+
+def test_a_task_switch_is_one_crossing_and_no_exit(batched):
+    pipe = batched.total("pipe")
+    assert pipe["secpod.switches"] == pytest.approx(2 * pipe["operations"], abs=2)
+    assert pipe["secpod.crossings"] == pipe["secpod.switches"]
+    assert pipe["exits.cr3"] == batched.total("paging")["exits.cr3"] == 0
+    assert batched.total("pipe", "monitor")["tlb.flushes"] == 2 * pipe["secpod.crossings"]
+
+
+def test_each_root_that_the_list_has_no_room_for_exits(no_targets, one_target):
+    for result, exits_each in ((no_targets, 2), (one_target, 1)):
+        for region in ("pipe", "fork-exit"):
+            total = result.total(region)
+            assert total["exits.cr3"] == exits_each * total["secpod.crossings"] > 0
+
+
+def test_those_exits_cost_at_least_what_the_hardware_takes(batched, no_targets):
+    listed, unlisted = batched.total("pipe"), no_targets.total("pipe")
+    exit_cycles = 784  # on sandy-bridge
+    assert unlisted["cycles"] - listed["cycles"] > unlisted["exits.cr3"] * exit_cycles
+
+
+def test_batching_commits_the_same_updates_of_fork_in_fewer_crossings(batched, no_targets):
+    with_it, without = batched.total("fork-exit"), no_targets.total("fork-exit")
+    assert without["secpod.batches.1"] == without["secpod.updates"]
+    assert with_it["secpod.updates"] == pytest.approx(without["secpod.updates"], rel=0.15)
+    assert with_it["secpod.crossings"] < with_it["secpod.updates"]
+    assert with_it["secpod.crossings"] < 0.9 * without["secpod.crossings"]
+
+
+def test_the_batch_sizes_account_for_the_updates(batched):
+    total = batched.total("paging")
+    counts = {sizes: total[f"secpod.batches.{name}"] for name, sizes in BATCHES.items()}
+    assert all(counts.values())
+    least, most = (sum(sizes[end] * n for sizes, n in counts.items()) for end in (0, 1))
+    assert least <= total["secpod.updates"] <= most
+
+
+def test_the_two_writes_of_cr4_are_the_only_up_calls(any_run):
+    assert any_run.total("paging")["secpod.up_calls"] == 2
+    assert any_run.total("fork-exit")["secpod.up_calls"] == 0
