@@ -150,7 +150,8 @@ static bool write_back(void)
 		start[0] = value;
 		need(!msync((void *)start, PAGE, MS_SYNC), "msync");
 	}
-	need(!munmap((void *)start, PAGE) && !posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED), "drop");
+	need(!munmap((void *)start, PAGE) && !posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED),
+	     "drop");
 	return pread(file, &stored, 1, 0) == 1 && stored == 3;
 }
 

@@ -73,7 +73,7 @@ unsigned long __secpod_entry_exchanged(void *entry, unsigned long old)
 
 	if (!((old | new) & _PAGE_PRESENT))
 		return old;
-	return old | report(entry, new & _PAGE_PRESENT);
+	return old | report(entry, new &_PAGE_PRESENT);
 }
 EXPORT_SYMBOL_GPL(__secpod_entry_exchanged);
 
@@ -95,11 +95,11 @@ bool secpod_age(void *entry)
 static __always_inline void set_entry(unsigned long *entry, unsigned long new, bool is_last_level)
 {
 	unsigned long old = *entry;
-	bool is_new_table = !is_last_level && !old && !(new & _PAGE_PSE);
+	bool is_new_table = !is_last_level && !old && !(new &_PAGE_PSE);
 
 	WRITE_ONCE(*entry, new);
 	if ((old | new) & _PAGE_PRESENT)
-		report(entry, (new & _PAGE_PRESENT) && !is_new_table);
+		report(entry, (new &_PAGE_PRESENT) && !is_new_table);
 }
 
 static void secpod_set_pte(pte_t *entry, pte_t value)

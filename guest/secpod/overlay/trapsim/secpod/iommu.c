@@ -29,7 +29,8 @@ int secpod_hide_from_devices(struct kvm *kvm, u64 start, u64 end)
 	struct pci_dev *pci = NULL;
 	int error = 0;
 
-	for_each_pci_dev(pci) {
+	for_each_pci_dev(pci)
+	{
 		device_lock(&pci->dev);
 		if (!error && belongs_to(&pci->dev, kvm))
 			error = unmap(iommu_get_domain_for_dev(&pci->dev), start, end);

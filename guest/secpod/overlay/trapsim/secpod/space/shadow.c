@@ -171,7 +171,8 @@ static const char *set_kernel_entry(struct table *table, unsigned int index, uin
 		entry |= NO_EXECUTE;
 	/* An empty entry is checked too, for the template must have no hole. */
 	if (boot.is_enforcing)
-		alarm = check_kernel_leaf(address, span, is_link(old, table->level) ? 0 : old, entry);
+		alarm = check_kernel_leaf(address, span, is_link(old, table->level) ? 0 : old,
+					  entry);
 	if (!alarm)
 		install(table, index, entry);
 	return alarm;

@@ -65,11 +65,11 @@ static inline void invalidate_page(uint64_t address)
 	__asm__ volatile("invlpg (%0)" : : "r"(address) : "memory");
 }
 
-#define read_control_register(name)                               \
-	({                                                        \
-		uint64_t value;                                   \
+#define read_control_register(name)                                    \
+	({                                                             \
+		uint64_t value;                                        \
 		__asm__ volatile("mov %%" #name ", %0" : "=r"(value)); \
-		value;                                            \
+		value;                                                 \
 	})
 
 static inline long hypercall(uint64_t call, uint64_t first, uint64_t second, uint64_t third)
