@@ -3,14 +3,15 @@
 
 import pytest
 
-SETTINGS = {"memory.size": "128M", "memory.touched": 0, "vm.page_size": "2M", "disk.size": "32M"}
+# Linux makes no transparent huge pages in less than 512 MB.
+SETTINGS = {"memory.size": "576M", "memory.touched": 0, "vm.page_size": "2M", "disk.size": "32M"}
 SETTINGS |= {"kernel.huge_pages": "madvise"}
 WORKLOAD = """
-disk = true
+disk = {has_disk}
 files = ["{program}"]
 commands = [
     {{ run = "kernel-ops 2 pipe fork-exit", region = "" }},
-    {{ run = ["/data/paging"], region = "paging" }},
+    {{ run = ["/data/paging", "{folder}/mapped"], region = "paging" }},
 ]
 """
 BEHAVIOURS = [
@@ -28,14 +29,20 @@ BATCHES = {"1": (1, 1), "2_to_7": (2, 7), "8_to_63": (8, 63), "64_up": (64, 240)
 
 @pytest.fixture(scope="module")
 def boot(run, x86_program, tmp_path_factory):
-    path = tmp_path_factory.mktemp("workload") / "paging.toml"
-    path.write_text(WORKLOAD.format(program=x86_program("x86_64/paging")))
-    return lambda settings, *more: run("secpod", path, SETTINGS | settings, *more)
+    program = x86_program("x86_64/paging")
+
+    def boot_with(settings, *more, folder="/tmp"):
+        path = tmp_path_factory.mktemp("workload") / "paging.toml"
+        has_disk = str(folder == "/disk").lower()
+        path.write_text(WORKLOAD.format(program=program, folder=folder, has_disk=has_disk))
+        return run("secpod", path, SETTINGS | settings, *more)
+
+    return boot_with
 
 
 @pytest.fixture(scope="module")
 def batched(boot):
-    return boot({}, "--check")
+    return boot({}, "--check", folder="/disk")
 
 
 # These two are unbatched as well, to save a boot: the list's length moves no crossing.
@@ -59,7 +66,7 @@ def test_a_process_sees_paging_as_on_any_kernel(any_run):
 
 
 def test_benign_work_raises_no_alarm(any_run):
-    assert [run["alarms"] for run in any_run.manifest["runs"]] == [{}]
+    assert [run["alarms"] for run in any_run.manifest["points"]] == [{}]
 
 
 def test_no_invalidation_is_missing(batched, no_targets):

@@ -138,13 +138,13 @@ static bool dirty_bit(void)
 }
 
 /* A store after each write-back reaches the disk. The page cache is emptied before it is read. */
-static bool write_back(void)
+static bool write_back(const char *path)
 {
-	int file = open("/disk/mapped", O_RDWR | O_CREAT, 0600);
+	int file = open(path, O_RDWR | O_CREAT, 0600);
 	char stored = 0;
 	memory start;
 
-	need(file >= 0 && !ftruncate(file, PAGE), "/disk/mapped");
+	need(file >= 0 && !ftruncate(file, PAGE), path);
 	start = map(PAGE, MAP_SHARED, file);
 	for (char value = 1; value <= 3; value++) {
 		start[0] = value;
@@ -224,13 +224,14 @@ static void report(const char *name, bool has_held)
 	fflush(stdout);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+	need(argc == 2, "usage: paging NEW-FILE");
 	signal(SIGSEGV, on_fault);
 	report("copy-on-write", copy_on_write());
 	report("protection", protection());
 	report("dirty-bit", dirty_bit());
-	report("write-back", write_back());
+	report("write-back", write_back(argv[1]));
 	report("moved-table", moved_table());
 	report("huge-page", huge_page());
 	report("control-register", control_register());
