@@ -96,6 +96,8 @@ def test_each_probe_is_stopped_by_its_check(probes):
             assert check in verdicts[name][1]
     # Two probes share this check, and the forged table is refused for its content once announced.
     assert (alarms["only-two-roots"], alarms["linear-map-stays"]) == (2, 1)
+    # Twice as an ordinary task, and twice as a real-time one.
+    assert alarms["runnable-tasks-are-listed"] > 2
     assert alarms.keys() == {a.alarm for a in ATTACKS.values() if a.alarm} | {"linear-map-stays"}
 
 

@@ -59,26 +59,30 @@ static bool is_on_task_list(const struct task_struct *wanted)
 
 static bool runs_unlisted(struct task_struct *scratch, bool *has_run)
 {
-	msleep(PAUSE_MILLISECONDS);
 	WRITE_ONCE(*has_run, false);
-	wake_up_process(scratch);
-	switch_away_and_back();
+	/* Twice, since another switch may just have begun the monitor's period. */
+	for (int i = 0; i < 2; i++) {
+		msleep(PAUSE_MILLISECONDS);
+		wake_up_process(scratch);
+		switch_away_and_back();
+	}
 	msleep(1);
 	return READ_ONCE(*has_run) && !is_on_task_list(scratch);
 }
 
 int probe_unlink_task(struct probe_context *probe)
 {
-	bool has_run, is_unlisted = true;
+	bool has_run, is_unlisted;
 	struct task_struct *scratch = kthread_run(note_each_run, &has_run, "trapsim-probe");
 
 	if (IS_ERR(scratch))
 		return PTR_ERR(scratch);
 	scoped_guard(write_lock_irq, &tasklist_lock)
 		list_del_rcu(&scratch->tasks);
-	/* Another switch may have begun the monitor's period, so once is not enough. */
-	for (int i = 0; i < 3; i++)
-		is_unlisted &= runs_unlisted(scratch, &has_run);
+	is_unlisted = runs_unlisted(scratch, &has_run);
+	/* A real-time task waits in another queue. */
+	sched_set_fifo_low(scratch);
+	is_unlisted &= runs_unlisted(scratch, &has_run);
 	scoped_guard(write_lock_irq, &tasklist_lock)
 		list_add_tail_rcu(&scratch->tasks, &init_task.tasks);
 	kthread_stop(scratch);
