@@ -48,7 +48,7 @@ static int output;
 static off_t output_sent;
 
 #ifdef __x86_64__
-static long peers, own_number;
+static long peers;
 #else
 #define peers 0
 #define meet_peers() 0
@@ -201,10 +201,8 @@ static void run_step(const char *label, const char *region, char **arguments)
 		keep_step();
 	}
 	status = run(arguments, region, output);
-	if (peers && !status) {
+	if (!status)
 		keep_step();
-		return;
-	}
 	send_output();
 	if (status) {
 		printf("init: %s ended with status %d\n", label, status);
@@ -307,15 +305,6 @@ static _Noreturn void run_machines(FILE *job)
 	finish(1);
 }
 
-static void send_output_in_turn(void)
-{
-	for (long turn = 0; turn < peers; turn++) {
-		if (turn == own_number)
-			send_output();
-		keep_step();
-	}
-}
-
 static int do_x86_word(const char *word, FILE *job)
 {
 	if (!strcmp(word, "server")) {
@@ -346,9 +335,6 @@ int main(void)
 	require(job != NULL, "read the job; is memory.size large enough for the files?");
 	set_up_system();
 	scatter_pages();
-#ifdef __x86_64__
-	own_number = peer_number();
-#endif
 	clearenv();
 
 	for (char *word; (word = next_word(job));) {
@@ -372,8 +358,5 @@ int main(void)
 			run_step(label, region, next_arguments(job));
 		}
 	}
-#ifdef __x86_64__
-	send_output_in_turn();
-#endif
 	finish(0);
 }

@@ -136,7 +136,12 @@ def _show_extras(extras: Mapping[str, float]) -> None:
 
 def _points(system: str, machine: str | None, settings: Mapping[str, object]) -> list[Point]:
     return [
-        resolve(system, _in_one_region(load_workload(name)), machine, {**own, **settings})
+        resolve(
+            system,
+            _in_one_region(load_workload(name)),
+            machine,
+            {"model.always_on": True, **own, **settings},
+        )
         for name, own in WORKLOADS.items()
     ]
 

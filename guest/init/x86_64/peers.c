@@ -3,7 +3,6 @@
 
 #include <poll.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/socket.h>
 #include <termios.h>
 #include <unistd.h>
@@ -82,13 +81,6 @@ bool host_peers(char **const commands[], long count)
 		}
 	}
 	return false;
-}
-
-long peer_number(void)
-{
-	const char *number = getenv("trapsim_vm");
-
-	return number ? strtol(number, NULL, 10) : 0;
 }
 
 bool meet_peers(void)

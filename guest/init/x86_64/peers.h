@@ -8,9 +8,7 @@
 /* In the host. True when a machine has stopped, and false, with errno, if one could not start. */
 bool host_peers(char **const commands[], long count);
 
-/* In a guest. The kernel hands it over in the first environment. */
-long peer_number(void);
-/* Wait until all have come this far. */
+/* In a guest: wait until all have come this far. */
 bool meet_peers(void);
 
 #endif
