@@ -51,6 +51,7 @@ enum secpod_service {
 	SECPOD_IS_EXECUTABLE, /* address */
 	SECPOD_READ_FLAGS,    /* returns the RFLAGS that secure code runs with */
 	SECPOD_UP_CALL,	      /* from KVM; struct secpod_trap is in the shared page */
+	SECPOD_STOP,	      /* ends the guest */
 	/* Once each, at boot. They return 0, or leave the reason in the shared page. */
 	SECPOD_START,	  /* struct secpod_boot is in the shared page */
 	SECPOD_LOCK_DOWN, /* the tools' bundle */

@@ -32,7 +32,7 @@ unsigned long secpod_call(enum secpod_service service, unsigned long first, unsi
 	unsigned long result = gate(service, first, second);
 
 	if (unlikely(shared_page->is_pool_exhausted))
-		panic("SecPod has no room for another shadow table: raise secpod.megabytes");
+		panic("SecPod's pool is full: raise secpod.megabytes, or lower memory.touched");
 	return result;
 }
 EXPORT_SYMBOL_GPL(secpod_call);
@@ -69,11 +69,11 @@ static unsigned long report(unsigned long *entry, bool is_checkpoint)
 
 unsigned long __secpod_entry_exchanged(void *entry, unsigned long old)
 {
-	unsigned long new = *(unsigned long *)entry;
+	unsigned long value = *(unsigned long *)entry;
 
-	if (!((old | new) & _PAGE_PRESENT))
+	if (!((old | value) & _PAGE_PRESENT))
 		return old;
-	return old | report(entry, new &_PAGE_PRESENT);
+	return old | report(entry, value & _PAGE_PRESENT);
 }
 EXPORT_SYMBOL_GPL(__secpod_entry_exchanged);
 
@@ -92,14 +92,14 @@ bool secpod_age(void *entry)
  * No flush follows a new mapping, so that is a checkpoint. A removal may wait for its flush, and a
  * new table for its first mapping.
  */
-static __always_inline void set_entry(unsigned long *entry, unsigned long new, bool is_last_level)
+static __always_inline void set_entry(unsigned long *entry, unsigned long value, bool is_last_level)
 {
 	unsigned long old = *entry;
-	bool is_new_table = !is_last_level && !old && !(new &_PAGE_PSE);
+	bool is_new_table = !is_last_level && !old && !(value & _PAGE_PSE);
 
-	WRITE_ONCE(*entry, new);
-	if ((old | new) & _PAGE_PRESENT)
-		report(entry, (new &_PAGE_PRESENT) && !is_new_table);
+	WRITE_ONCE(*entry, value);
+	if ((old | value) & _PAGE_PRESENT)
+		report(entry, (value & _PAGE_PRESENT) && !is_new_table);
 }
 
 static void secpod_set_pte(pte_t *entry, pte_t value)

@@ -29,8 +29,7 @@ int secpod_hide_from_devices(struct kvm *kvm, u64 start, u64 end)
 	struct pci_dev *pci = NULL;
 	int error = 0;
 
-	for_each_pci_dev(pci)
-	{
+	while ((pci = pci_get_device(PCI_ANY_ID, PCI_ANY_ID, pci))) {
 		device_lock(&pci->dev);
 		if (!error && belongs_to(&pci->dev, kvm))
 			error = unmap(iommu_get_domain_for_dev(&pci->dev), start, end);

@@ -8,6 +8,7 @@
 #include <linux/set_memory.h>
 #include <asm/desc.h>
 #include <asm/nops.h>
+#include <asm/reboot.h>
 #include <asm/sections.h>
 #include <asm/tlbflush.h>
 #include <trapsim/secpod_tools.h>
@@ -102,6 +103,12 @@ static void __init place_gates(void)
 		      __pte(__pa(memory + SECPOD_SHARED_PAGE) | DATA | _PAGE_GLOBAL));
 }
 
+/* Linux restarts, after a panic too, by loading an empty IDT. That would be refused. */
+static void stop_guest(void)
+{
+	secpod_call(SECPOD_STOP, 0, 0);
+}
+
 static int __init build_secure_space(void)
 {
 	if (!memory)
@@ -111,6 +118,7 @@ static int __init build_secure_space(void)
 	memcpy(memory, secpod_blob, secpod_blob_end - secpod_blob);
 	place_gates();
 	build_secure_table();
+	machine_ops.emergency_restart = stop_guest;
 	static_branch_enable(&secpod_delegation);
 	return 0;
 }

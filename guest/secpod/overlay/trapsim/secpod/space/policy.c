@@ -144,8 +144,13 @@ static COLD const char *admit_module_code(uint64_t address, uint64_t span, uint6
 	return NULL;
 }
 
-static void forget_module_code(uint64_t frame)
+/* Once a module's code has lost its executable mapping, its frame may be written again. */
+void forget_kernel_leaf(uint64_t address, uint64_t entry)
 {
+	uint64_t frame = entry & FRAME_MASK;
+
+	if (!is_executable(entry) || !contains(boot.modules, address))
+		return;
 	*word_of(frame) &= ~bit_of(frame);
 	module_frame_count--;
 }
@@ -178,7 +183,7 @@ const char *check_kernel_leaf(uint64_t address, uint64_t span, uint64_t old, uin
 		return alarm;
 	if (entry & PRESENT)
 		alarm = check_kernel_mapping(address, span, entry);
-	if (!alarm && is_executable(old) && contains(boot.modules, address))
-		forget_module_code(old & FRAME_MASK);
+	if (!alarm)
+		forget_kernel_leaf(address, old);
 	return alarm;
 }

@@ -37,8 +37,8 @@ static uint64_t commit_batch(void)
 		return 0;
 	for (unsigned int i = 0; i < updates; i++)
 		replaced = shadow_update(shared->batch[i]);
-	trapsim_count(UPDATES, updates);
-	trapsim_count(counter_of_batch(updates), 1);
+	count(UPDATES, updates);
+	count(counter_of_batch(updates), 1);
 	return replaced & ACCESSED;
 }
 
@@ -57,6 +57,9 @@ static COLD unsigned long serve_rare(unsigned long service, unsigned long first,
 	case SECPOD_UP_CALL:
 		handle_up_call();
 		return 0;
+	case SECPOD_STOP:
+		/* With no IDT here, this is a triple fault. */
+		__builtin_trap();
 	case SECPOD_START:
 		return start();
 	case SECPOD_LOCK_DOWN:
@@ -72,18 +75,18 @@ serve(unsigned long service, unsigned long first, unsigned long second, unsigned
 {
 	uint64_t accessed;
 
-	trapsim_count(CROSSINGS, 1);
+	count(CROSSINGS, 1);
 	if ((flags & INTERRUPTS_ON) && boot.is_enforcing)
 		passes("gate-interrupts-off");
 	accessed = commit_batch();
 	if (service == SECPOD_COMMIT)
 		return accessed;
 	if (service == SECPOD_FLUSH) {
-		trapsim_count(FLUSHES, 1);
+		count(FLUSHES, 1);
 		return 0;
 	}
 	if (service == SECPOD_SWITCH) {
-		trapsim_count(SWITCHES, 1);
+		count(SWITCHES, 1);
 		shadow_switch(first);
 		if (boot.is_enforcing)
 			passes(tools_on_task_switch());

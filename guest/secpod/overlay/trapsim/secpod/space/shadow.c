@@ -41,8 +41,12 @@ static void unlink_children(struct table *table)
 			unlink(table, entries[i]);
 }
 
-static void blank(struct table *table)
+/* For a kernel table that is linked no more. */
+static COLD void blank(struct table *table)
 {
+	if (table->level == 1 && boot.is_enforcing)
+		for (unsigned int i = 0; i < ENTRIES; i++)
+			forget_kernel_leaf(table->address + i * PAGE_BYTES, entries_of(table)[i]);
 	unlink_children(table);
 	clear_words(entries_of(table), ENTRIES);
 }

@@ -24,6 +24,16 @@ enum counter {
 	BATCHES_OF_64_UP,
 };
 
+/* trapsim_count() without its five unused operands, which every crossing would pay to set. */
+static inline void count(enum counter counter, unsigned long amount)
+{
+	__asm__ volatile(TRAPSIM_MARKER_INSTRUCTION
+			 :
+			 : "D"((unsigned long)TRAPSIM_COUNT), "S"(amount),
+			   "d"((unsigned long)counter)
+			 : "rax");
+}
+
 /* The kernel can write it, so whatever is checked is read once. */
 #define shared ((volatile struct secpod_shared *)SECPOD_SHARED)
 
@@ -88,6 +98,7 @@ uint64_t kernel_page(uint64_t address);
 uint64_t policy_start(uint64_t offset);
 const char *check_user_leaf(uint64_t entry, uint64_t span);
 const char *check_kernel_leaf(uint64_t address, uint64_t span, uint64_t old, uint64_t entry);
+void forget_kernel_leaf(uint64_t address, uint64_t entry);
 bool is_secure(uint64_t frame, uint64_t span);
 
 /* text.c */

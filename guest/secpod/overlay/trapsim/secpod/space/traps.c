@@ -81,7 +81,7 @@ void handle_up_call(void)
 	uint64_t instruction = shared->trap.instruction;
 	uint64_t msr = shared->trap.msr, value = shared->trap.value;
 
-	trapsim_count(UP_CALLS, 1);
+	count(UP_CALLS, 1);
 	if (instruction < SECPOD_INSTRUCTIONS) {
 		bool is_allowed = passes(check_instruction(instruction, msr, value));
 
