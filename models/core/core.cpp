@@ -38,6 +38,7 @@ Cycle Core::occupy(Cycle start, Cycle cycles, Metric cause) {
 
 Cycle Core::execute_oldest(const Instruction& instruction, std::span<const Access> accesses) {
     const Access* access = accesses.empty() ? nullptr : accesses.data();
+    if (instruction.has(flag::serialises)) memory_.drain(ledger_.now());
     const Cycle start = ledger_.now();
     switch (instruction.kind) {
         case Kind::atomic:
@@ -88,6 +89,7 @@ Cycle Core::execute_oldest(const Instruction& instruction, std::span<const Acces
 
 void Core::after_oldest(const Instruction& instruction) {
     if (instruction.kind == Kind::serialise) restart(serialise_cycles_, Metric::cycles_serialise);
+    if (instruction.has(flag::serialises)) restart(0, Metric::cycles_serialise);
     if (instruction.kind == Kind::complete_memory) front_.hold(ledger_.now());
 }
 

@@ -84,7 +84,8 @@ constexpr uint8_t call = 4;
 constexpr uint8_t returns = 8;
 constexpr uint8_t acquire = 16;
 constexpr uint8_t release = 32;
-constexpr uint8_t as_user = 64;  // a kernel access with the user's rights
+constexpr uint8_t as_user = 64;      // a kernel access with the user's rights
+constexpr uint8_t serialises = 128;  // nothing after it is fetched until it has retired
 }  // namespace flag
 
 // One slot of the pipeline. An instruction may take several, of which the last has its length and

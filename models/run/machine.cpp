@@ -157,8 +157,7 @@ void Machine::apply(const Marker& marker) {
             if (is_timing_) ledger_.count_for_guest(marker.payload.words[0], marker.number);
             return;
         case TRAPSIM_CLIENT:
-            settle();
-            is_client_ = marker.number != 0;
+            turn_client(marker.number != 0);
             break;
         default:
             throw std::runtime_error("the guest executed an unknown marker, " +
@@ -179,6 +178,14 @@ void Machine::declare_monitor(const Marker& marker) {
     if (monitors_.size() == most_monitor_ranges)
         throw std::runtime_error("too many ranges of monitor code");
     monitors_.push_back(code);
+}
+
+// An exit's cost leaves out the client's time, as the region's cycles do.
+void Machine::turn_client(bool is_client) {
+    settle();
+    if (exit_ && is_client_) exit_->time += now() - client_since_;
+    is_client_ = is_client;
+    client_since_ = now();
 }
 
 void Machine::end_program(uint64_t status) {
@@ -239,9 +246,10 @@ void Machine::update_timing() {
 void Machine::follow_regions() {
     if (device_ == nullptr && !profiler_) return;
     const bool is_measuring = window_.phase() == Window::Phase::measure;
-    const auto regions = is_measuring ? regions_.open_names() : std::vector<std::string>{};
+    auto regions = is_measuring ? regions_.open_names() : std::vector<std::string>{};
     if (device_ != nullptr) device_->count_in(regions, now());
     if (!profiler_) return;
+    for (std::string& name : regions) name += is_client_ ? Regions::client_suffix : "";
     profiler_->count_in(regions, now());
     timeline_.turn(!regions.empty(), owner_, now());
 }

@@ -110,6 +110,7 @@ class Machine {
     void apply(const Marker& marker);
     void cross_privilege(Kind kind);
     void declare_monitor(const Marker& marker);
+    void turn_client(bool is_client);
     void end_program(uint64_t status);
     uint16_t marking_vm();
     void raise_alarm(const std::string& check);
@@ -155,6 +156,7 @@ class Machine {
     bool has_entered_guest_ = false;
     bool workload_is_in_vm_ = false;
     bool is_client_ = false;
+    Cycle client_since_ = 0;
     uint64_t vms_ended_ = 0;
     Privilege privilege_ = Privilege::kernel;
     Owner owner_;

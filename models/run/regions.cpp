@@ -50,7 +50,7 @@ std::vector<std::string> Regions::open_names() const {
 
 void Regions::add(Owner owner, const Counters& counters, bool is_client) {
     for (Region* region : open_)
-        add(is_client ? named(region->name + ".client") : *region, owner, counters);
+        add(is_client ? named(region->name + client_suffix) : *region, owner, counters);
 }
 
 void Regions::add_to_innermost(Owner owner, const Counters& counters, uint16_t vm) {

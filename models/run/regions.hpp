@@ -29,6 +29,7 @@ class Regions {
   public:
     static constexpr size_t most_regions = 1024;
     static constexpr size_t deepest_nesting = 16;
+    static constexpr const char* client_suffix = ".client";
 
     struct Account {
         Owner owner;

@@ -36,6 +36,7 @@ class X86Machine {
     explicit X86Machine(const Overrides& overrides = {})
         : machine(parameters(overrides), pc.isa(), pc.memory(), output) {
         for (const uint64_t at : {0UL, data}) pc.map(at, at, pte::user_data | pte::global, 21);
+        pc.state["operand"] = 1U << 30;
     }
 
     // With no ranges given, each slot that reaches memory takes the same word.
@@ -134,6 +135,27 @@ TEST(X86Core, SystemInstructionsTakeTheirParameters) {
     EXPECT_NEAR(X86Machine{}.cycles_a_round({invlpg}), 20, 0.01);
     EXPECT_NEAR(X86Machine{}.cycles_a_round({syscall}), 35 + 1, 0.01);
     EXPECT_NEAR(X86Machine{}.cycles_a_round({vmrun}), 65 + 1, 0.01);
+}
+
+TEST(X86Core, NothingHidesBehindASerialisingInstruction) {
+    for (const std::string_view serialising : {write_cr3, invlpg}) {
+        const auto cycles = [&](uint64_t cost) {
+            X86Machine rig{
+                {{"core.translation_write_cycles", cost}, {"tlb.invalidate_cycles", cost}}};
+            rig.pc.map(data, data, pte::user_data, 21);
+            rig.pc.state["operand"] = data;
+            return rig.measure([&] {
+                for (int i = 0; i < 100; ++i) {
+                    rig.run({serialising});
+                    rig.run({chase});
+                }
+            });
+        };
+        const Counters counted = cycles(500);
+        EXPECT_GE(counted[Metric::walks], 100);
+        EXPECT_EQ(counted[Metric::cycles_walk], counted[Metric::walk_cycles]);
+        EXPECT_EQ(counted[Metric::cycles] - cycles(100)[Metric::cycles], 100 * 400);
+    }
 }
 
 TEST(X86Core, AStringStartsAndThenMovesItsBytesAtTheCoresRate) {

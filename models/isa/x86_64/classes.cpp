@@ -182,4 +182,23 @@ std::optional<SystemInstruction> as_system_instruction(const Decoded& decoded) {
     return std::nullopt;
 }
 
+bool serialises(const Decoded& decoded, Kind kind) {
+    switch (decoded.instruction.mnemonic) {
+        case ZYDIS_MNEMONIC_WRMSR:
+        case ZYDIS_MNEMONIC_XSETBV:
+        case ZYDIS_MNEMONIC_LMSW:
+        case ZYDIS_MNEMONIC_LGDT:
+        case ZYDIS_MNEMONIC_LIDT:
+        case ZYDIS_MNEMONIC_LLDT:
+        case ZYDIS_MNEMONIC_LTR:
+            return true;
+        case ZYDIS_MNEMONIC_MOV:
+            return kind != Kind::scattered && kind != Kind::write_system_register;
+        default:
+            return kind == Kind::invalidate_tlb || kind == Kind::serialise ||
+                   kind == Kind::return_from_exception || kind == Kind::enter_guest ||
+                   kind == Kind::access_port;
+    }
+}
+
 }  // namespace trapsim::x86_64

@@ -193,7 +193,8 @@ class Slots {
         if (is_far || (system.kind == Kind::write_system_register && operands_.read_at))
             add({.kind = Kind::scattered});
         block_.last_encoding = static_cast<uint64_t>(system.effect);
-        finish(with_results({.kind = system.kind}));
+        const uint8_t flags = serialises(decoded_, system.kind) ? flag::serialises : 0;
+        finish(with_results({.kind = system.kind, .flags = flags}));
     }
 
     // A comparison, or a simple operation, fuses with the conditional branch after it.

@@ -46,6 +46,9 @@ struct SystemInstruction {
 
 std::optional<SystemInstruction> as_system_instruction(const Decoded& decoded);
 
+// Whether a system instruction waits for older stores, and holds back all that follows it.
+bool serialises(const Decoded& decoded, Kind kind);
+
 // Adds the slots of one instruction of 64-bit mode.
 void decode(std::span<const uint8_t> encoding, Block& block);
 
