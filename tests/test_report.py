@@ -110,6 +110,25 @@ def test_a_sweep_plots_means_with_their_intervals(tmp_path, figures):
     assert len(table_of(tmp_path, "curves")) == 2 + 4 + 4
 
 
+@pytest.mark.parametrize(
+    ("parameter", "metric"),
+    [
+        ("vm.cr3_targets", "exits.cr3"),
+        ("link.latency", "cycles.idle"),
+        ("secpod.batching", "secpod.crossings"),
+    ],
+)
+def test_an_x86_parameter_has_a_curve_of_what_it_governs(tmp_path, figures, parameter, metric):
+    settings = (False, True) if parameter == "secpod.batching" else (0, 4)
+    points = [
+        plain("secpod", 1000, {parameter: setting}, {metric: count})
+        for setting, count in zip(settings, (40, 2), strict=True)
+    ]
+    report(make_folder(tmp_path, points, {parameter: ""}))
+    name = re.sub("[._]", "-", f"{metric}-by-{parameter}")
+    assert lines_of(figures[name])["secpod"] == [20, 1]
+
+
 def test_a_size_of_0_is_on_the_curve_and_a_rate_is_plotted_as_it_is(tmp_path, figures):
     name, sizes = "mbm.bitmap_cache.entries", [0, *(2**power for power in range(11))]
     points = [

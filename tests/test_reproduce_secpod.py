@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from test_analysis import make_folder
-from trapsim.config.paper import load_paper, points_of
+from trapsim.config.paper import Paper, load_paper, points_of
 from trapsim_analysis.comparison import is_close, reproductions_of
 from trapsim_analysis.paper_tables import context_tables, figure_tables
 from trapsim_analysis.report import write_report
@@ -50,8 +50,8 @@ EXTRA = {
         **{"mmap": 200, "file-create": 70, "context-switch": 100},
     },
     "compute": {"perl": 10, "gcc": 80, "xalan": 30, "kraken-ai": 0, "kraken-audio": 500},
-    "servers": {
-        **{"apache-16K": 0, "apache-512K": 250, "apache-1M": 1000},
+    "apache": {"apache-16K": 0, "apache-512K": 250, "apache-1M": 1000},
+    "sysbench": {
         **{"sysbench-fileio-1": 250, "sysbench-fileio-4": 0},
         **{"sysbench-oltp-1": 600, "sysbench-oltp-4": 1000, "sysbench-oltp-16": 250},
     },
@@ -146,12 +146,12 @@ def test_a_note_has_the_other_variant_the_causes_and_the_stand_in(rows):
     note = rows.loc["figure12", "sysbench-oltp-worst", "unbatched"]["note"]
     assert "batched gives 33.3. the worst of sysbench-oltp-1 37.5; " in note
     assert "points by cause: executing instructions +50.0; " in note
-    assert "secpod.crossings 200.0; exits 1.0. The method of 'servers'. MariaDB " in note
+    assert "secpod.crossings 200.0; exits 1.0. The method of 'sysbench'. MariaDB " in note
     assert "VM exits +85.0" in rows.loc["figure3", "median", "kvm-shadow"]["note"]
 
 
 def test_waiting_and_the_client_are_shown_apart(experiments):
-    tables = {table.name: table.frame for table in figure_tables(experiments["servers"])}
+    tables = {table.name: table.frame for table in figure_tables(experiments["apache"])}
     row = tables["figure10-waiting"].set_index("item").loc["apache-1M"]
     assert row.to_dict() == pytest.approx(
         {"idle": 20, "client": 30, "unbatched busy": 100 / 1.8, "batched busy": 50 / 1.3}
@@ -192,10 +192,33 @@ def test_close_for_bounds_and_ratios(published, simulated, relation, unit, close
 
 def test_a_shared_boot_keeps_the_devices_and_the_client_and_variants_differ():
     paper = load_paper("secpod")
-    servers = paper.experiments["servers"]
+    both = {"workload": ("apache-files", "sysbench-oltp"), "share_boot": True}
+    servers = paper.experiments["apache"].model_copy(update=both)
     points = {point.system.name: point for point in points_of(paper, servers, servers.quick)}
     workload = points["kvm"].workload
     assert (workload.disk, workload.network, workload.isas) == (True, True, ("x86_64",))
     assert [step.client for step in workload.commands if step.region == "apache-1M"] == [True]
     assert points["batched"].settings["secpod.batching"] is True
     assert points["unbatched"].settings["secpod.batching"] is False
+
+
+def test_a_variant_that_is_only_shown_can_be_left_out(tmp_path):
+    paper = load_paper("secpod")
+    compute = paper.experiments["compute"]
+    systems = [point.system.name for point in points_of(paper, compute, compute.quick)]
+    assert systems == ["unbatched", "kvm"]
+
+    figure = paper.figures["figure9"].model_dump() | {"experiment": ""}
+    record = {"name": "secpod", "baseline": "kvm", "method": "", "figures": {"figure9": figure}}
+    folder = make_folder(tmp_path, [made_up_run(s, "compute") for s in systems], paper=record)
+    (part,) = reproductions_of(folder, json.loads((folder / "manifest.json").read_text())).values()
+    assert part.comparison()["simulated"].tolist() == [8, 3, 4]
+    assert "batched sim" not in next(figure_tables(part)).frame
+
+
+@pytest.mark.parametrize("system", ["batched", "kvm"])
+def test_what_a_published_figure_needs_cannot_be_left_out(system):
+    table = load_paper("secpod").model_dump()
+    table["experiments"]["apache"]["quick"]["leaves_out"] = [system]
+    with pytest.raises(ValueError, match=f"figure10 needs {system}, so no scale"):
+        Paper.model_validate(table)

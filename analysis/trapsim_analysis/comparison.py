@@ -245,6 +245,13 @@ def _reproduction(stats: pd.DataFrame, paper: Mapping[str, Any], hertz: float) -
     )
 
 
+def _as_run(figure: Mapping[str, Any], systems: set[str]) -> dict[str, Any]:
+    """A variant that is only shown may have been left out."""
+    variants = figure["published"].items()
+    kept = {name: items for name, items in variants if items or name in systems}
+    return {**figure, "published": kept}
+
+
 def reproductions_of(folder: Path, manifest: Mapping[str, Any]) -> dict[str, Reproduction]:
     """Each experiment by its name. The first one's is ""."""
     paper, stats = manifest["paper"], stats_of(folder, manifest)
@@ -256,7 +263,7 @@ def reproductions_of(folder: Path, manifest: Mapping[str, Any]) -> dict[str, Rep
         if rows["point"].nunique() != len(points):
             raise damaged(folder / "stats.csv", "lacks some of the paper's runs")
         figures = {
-            key: figure
+            key: _as_run(figure, set(rows["system"]))
             for key, figure in paper["figures"].items()
             if figure.get("experiment", "") == name
         }

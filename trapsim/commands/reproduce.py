@@ -53,10 +53,11 @@ def _plan(paper: Paper, quick: bool) -> _Plan:
                 plan.folders.append(named(name, f"{workload}{point.system.name}-seed{point.seed}"))
         settings = "".join(f", {key}={value}" for key, value in scale.settings.items())
         workloads = ", ".join(experiment.workloads) + " in one boot" * experiment.share_boot
+        left_out = "".join(f". This scale leaves out {system}" for system in scale.leaves_out)
         plan.records[name] = {
             "method": (
                 f"Workload {workloads}{settings}, on {points[0].machine.name}. "
-                f"{experiment.stand_in}"
+                f"{experiment.stand_in}{left_out}"
             ),
             "points": [plan.points.index(point) for point in points],
         }

@@ -19,6 +19,8 @@ Relation = Literal["=", "~", "<"]
 class Scale(files.Record):
     seeds: tuple[int, ...]
     settings: Settings = {}
+    # Systems that it does not run. No published figure may need them.
+    leaves_out: tuple[str, ...] = ()
 
 
 class Variant(files.Record):
@@ -94,8 +96,13 @@ class Paper(Experiment):
             if figure.experiment not in self.all_experiments:
                 raise ValueError(f"{name} names the unknown experiment '{figure.experiment}'")
             needed = {s for key in figure.published for s in figure.shares.get(key, (key,))}
-            if absent := needed - set(self.all_experiments[figure.experiment].systems):
+            experiment = self.all_experiments[figure.experiment]
+            if absent := needed - set(experiment.systems):
                 raise ValueError(f"{name} needs {min(absent)} among its experiment's systems")
+            only_shown = {variant for variant, items in figure.published.items() if not items}
+            left_out = {*experiment.quick.leaves_out, *experiment.full.leaves_out}
+            if absent := left_out & (needed - only_shown | {experiment.baseline}):
+                raise ValueError(f"{name} needs {min(absent)}, so no scale can leave it out")
         return self
 
 
@@ -133,7 +140,7 @@ def points_of(paper: Paper, experiment: Experiment, scale: Scale) -> list[Point]
         workloads = [_in_one_boot("+".join(experiment.workloads), workloads)]
     points = []
     for seed in scale.seeds:
-        for name in experiment.systems:
+        for name in (name for name in experiment.systems if name not in scale.leaves_out):
             variant = experiment.variants.get(name, Variant(system=name))
             baseline = {"baseline": experiment.baseline} if name != experiment.baseline else {}
             system = load_system(variant.system).model_copy(update={"name": name, **baseline})

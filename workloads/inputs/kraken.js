@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // Our own small programs of the five kinds in Kraken. None is Kraken's code or gives its score.
-// Usage: js128 kraken.js GROUP PERCENT
+// Usage: js128 kraken.js PERCENT
 // Each group prepares its data and returns one pass, which checks its own result.
 "use strict";
 
@@ -95,7 +95,7 @@ function audio() {
 
 // Blurs and greys one band of a picture. The blur wraps around, so it keeps the band's sum.
 function imaging() {
-  const WIDTH = 400, BAND = WIDTH * 16 * 4, BANDS = 16, WEIGHTS = [1, 6, 15, 20, 15, 6, 1];
+  const WIDTH = 400, BAND = WIDTH * 8 * 4, BANDS = 16, WEIGHTS = [1, 6, 15, 20, 15, 6, 1];
   const picture = [];
   for (let i = 0; i < BAND * BANDS; i++) picture.push(below(256));
   let band = 0;
@@ -173,13 +173,15 @@ function crypto() {
   };
 }
 
-const PASSES = 20, COMPILING_PASSES = 4;
-const [group, percent] = scriptArgs;
-const pass = { ai, audio, imaging, json, crypto }[group]();
-const passes = Math.ceil((PASSES * percent) / 100);
-for (let i = 0; i < COMPILING_PASSES; i++) pass();
-print("warm");
-pass();
-print("begin");
-for (let i = 0; i < passes; i++) pass();
-print(`kraken-${group}: ${passes} passes, each checked`);
+const PASSES = 20, COMPILING_PASSES = 3;
+const passes = Math.ceil((PASSES * scriptArgs[0]) / 100);
+for (const group of [ai, audio, imaging, json, crypto]) {
+  gc();
+  const pass = group();
+  for (let i = 0; i < COMPILING_PASSES; i++) pass();
+  print("warm");
+  pass();
+  print("begin");
+  for (let i = 0; i < passes; i++) pass();
+  print(`kraken-${group.name}: ${passes} passes, each checked`);
+}

@@ -25,7 +25,10 @@ GOVERNED = {
     "walk_cache": ("walk.refs", "walk.cycles"),
     "nested_tlb": ("nested_tlb.misses", "walk.nested_refs"),
     "vm.page_size": ("tlb.l1d.misses", "walk.nested_refs"),
+    "vm.cr3_targets": ("exits.cr3", "cycles.exit"),
+    "vm.count": ("tlb.l2.misses", "cache.l3.misses", "exits"),
     "vm": ("exits", "cycles.exit"),
+    "kernel.pcid": ("tlb.flushes", "walks"),
     "kernel.huge_pages": ("tlb.l1d.misses", "walks"),
     **{f"cache.{name}": (f"cache.{name}.misses",) for name in ("l1i", "l1d", "l2", "l3")},
     "prefetch": ("cache.l1d.misses", "cache.l1i.misses"),
@@ -40,6 +43,9 @@ GOVERNED = {
     ),
     "mbm": ("mbm.fifo.peak", "mbm.fifo.stall_time", "mbm.fifo.drops", "mbm.detection_latency"),
     "hypernel.granularity": ("mbm.events", "cycles.uncached"),
+    "secpod": ("secpod.crossings", "walks"),
+    "disk": ("cycles.idle",),
+    "link": ("cycles.idle",),
     "workload": ("tlb.l1d.misses", "cache.l1d.misses"),
 }
 LABELS = {

@@ -6,7 +6,8 @@
  *
  * The model comes on when the program prints WARM, and the region runs from BEGIN to END. An
  * empty text is seen at once. Unlike a count of instructions, texts bound the same work on every
- * system. The output is passed on when the program has ended.
+ * system. The output is passed on when the program has ended. REGION may be several names with
+ * commas between them, and the three texts then come once for each.
  */
 #include <fcntl.h>
 #include <sched.h>
@@ -70,7 +71,7 @@ static pid_t start(char **arguments)
 }
 
 /* Returns the text that did not come in its turn, if any. */
-static const char *time_window(char **arguments)
+static const char *time_window(const char *region, char **arguments)
 {
 	size_t received_before;
 	int has_ended;
@@ -81,7 +82,7 @@ static const char *time_window(char **arguments)
 	if (!await_text(arguments[BEGIN]))
 		return arguments[BEGIN];
 	received_before = received;
-	trapsim_begin(arguments[REGION]);
+	trapsim_begin(region);
 	has_ended = await_text(arguments[END]);
 	trapsim_end(0);
 	return has_ended && searched > received_before ? NULL : arguments[END];
@@ -89,14 +90,15 @@ static const char *time_window(char **arguments)
 
 int main(int count, char **arguments)
 {
-	const char *missed;
+	const char *missed = NULL;
 	pid_t program;
 	int status;
 
 	if (count <= PROGRAM)
 		errx(1, "usage: window REGION WARM BEGIN END PROGRAM ARGUMENT...");
 	program = start(&arguments[PROGRAM]);
-	missed = time_window(arguments);
+	while (arguments[REGION] && !missed)
+		missed = time_window(strsep(&arguments[REGION], ","), arguments);
 	while (receive())
 		continue;
 	require(waitpid(program, &status, 0) == program, "wait");
