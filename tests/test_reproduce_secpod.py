@@ -6,8 +6,9 @@ import json
 import pandas as pd
 import pytest
 
-from test_analysis import make_folder
+from test_analysis import make_folder, plain
 from trapsim.config.paper import Paper, load_paper, points_of
+from trapsim_analysis import load
 from trapsim_analysis.comparison import is_close, reproductions_of
 from trapsim_analysis.paper_tables import context_tables, figure_tables
 from trapsim_analysis.report import write_report
@@ -71,7 +72,8 @@ def made_up_run(system, group):
         regions[region] = contexts
         if region.startswith("apache"):
             client = 300 if system == "kvm" else 7000
-            regions[f"{region}.client"] = {"hypervisor": {"cycles": client, "cycles.base": client}}
+            counts = {"cycles": client, "cycles.base": client, "instructions": 100}
+            regions[f"{region}.client"] = {"hypervisor": counts}
     return {
         "system": system,
         "machine": "sandy-bridge",
@@ -222,3 +224,9 @@ def test_what_a_published_figure_needs_cannot_be_left_out(system):
     table["experiments"]["apache"]["quick"]["leaves_out"] = [system]
     with pytest.raises(ValueError, match=f"figure10 needs {system}, so no scale"):
         Paper.model_validate(table)
+
+
+def test_a_baseline_without_the_first_systems_counters_is_not_taken_for_a_cut(tmp_path):
+    points = [plain("secpod", 1100, more={"secpod.crossings": 7}), plain("kvm", 1000)]
+    stats = load(make_folder(tmp_path, points))
+    assert stats.query("metric == 'secpod.crossings'")["value"].tolist() == [7]

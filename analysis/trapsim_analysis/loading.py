@@ -63,6 +63,8 @@ def _ends_early(stats: pd.DataFrame) -> bool:
     core = stats[(stats["context"] != "device") & (stats["metric"] != "operations")]
     if core.empty:
         return False
+    # Another system may have counters of its own, after the model's.
+    core = core[core["system"] == core["system"].iloc[-1]]
     owners = core[["point", "region", "context", "domain"]]
     first, last = (list(core["metric"][(owners == owners.iloc[at]).all(axis=1)]) for at in (0, -1))
     stops_in_stack = last[0] == "cycles" and all(name.startswith("cycles") for name in last)
