@@ -2,15 +2,17 @@
 """SecPod's paging delegation and execution trapping, under benign work."""
 
 import pytest
+from conftest import options, trapsim
 
-# Linux makes no transparent huge pages in less than 512 MB.
-SETTINGS = {"memory.size": "576M", "memory.touched": 0, "vm.page_size": "2M", "disk.size": "32M"}
+# Linux makes no transparent huge pages with less than 512 MB left to it.
+SETTINGS = {"memory.size": "640M", "memory.touched": 0, "vm.page_size": "2M", "disk.size": "32M"}
 SETTINGS |= {"kernel.huge_pages": "madvise"}
 WORKLOAD = """
 disk = {has_disk}
-files = ["{program}"]
+files = {files}
 commands = [
     {{ run = "kernel-ops 2 pipe fork-exit", region = "" }},
+    {{ run = ["/data/strain"], region = "" }},
     {{ run = ["/data/paging", "{folder}/mapped"], region = "paging" }},
 ]
 """
@@ -29,12 +31,12 @@ BATCHES = {"1": (1, 1), "2_to_7": (2, 7), "8_to_63": (8, 63), "64_up": (64, 240)
 
 @pytest.fixture(scope="module")
 def boot(run, x86_program, tmp_path_factory):
-    program = x86_program("x86_64/paging")
+    files = [str(x86_program(name)) for name in ("x86_64/paging", "strain")]
 
     def boot_with(settings, *more, folder="/tmp"):
         path = tmp_path_factory.mktemp("workload") / "paging.toml"
         has_disk = str(folder == "/disk").lower()
-        path.write_text(WORKLOAD.format(program=program, folder=folder, has_disk=has_disk))
+        path.write_text(WORKLOAD.format(files=files, folder=folder, has_disk=has_disk))
         return run("secpod", path, SETTINGS | settings, *more)
 
     return boot_with
@@ -63,6 +65,10 @@ def any_run(request):
 
 def test_a_process_sees_paging_as_on_any_kernel(any_run):
     assert any_run.output.splitlines()[-len(BEHAVIOURS) :] == [f"{b} holds" for b in BEHAVIOURS]
+
+
+def test_rare_changes_to_tables_and_code_work(any_run):
+    assert "all strains held" in any_run.output
 
 
 def test_benign_work_raises_no_alarm(any_run):
@@ -114,3 +120,12 @@ def test_the_batch_sizes_account_for_the_updates(batched):
 def test_the_two_writes_of_cr4_are_the_only_up_calls(any_run):
     assert any_run.total("paging")["secpod.up_calls"] == 2
     assert any_run.total("fork-exit")["secpod.up_calls"] == 0
+
+
+def test_a_full_pool_ends_the_run_and_names_the_mend(tmp_path):
+    settings = options({"secpod.megabytes": 4, "memory.size": "128M", "vm.page_size": "2M"})
+    run = ["run", "--system", "secpod", "--workload", "null-call", "--timeout", 900, *settings]
+    result = trapsim(*run, "--out", tmp_path / "out")
+    assert result.returncode == 1
+    assert "the guest's kernel panicked" in result.stderr
+    assert "raise secpod.megabytes" in result.stderr

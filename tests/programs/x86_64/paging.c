@@ -64,7 +64,7 @@ static void fill(memory start, long pages, char value)
 		start[i * PAGE] = value;
 }
 
-static bool holds(memory start, long pages, char value)
+static bool holds(const volatile char *start, long pages, char value)
 {
 	for (long i = 0; i < pages; i++)
 		if (start[i * PAGE] != value)

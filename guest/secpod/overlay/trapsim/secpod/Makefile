@@ -14,7 +14,7 @@ quiet_cmd_space = CC      $@
       cmd_space = $(CC) -O2 -std=gnu11 -Wall -Wextra -Werror -ffreestanding -nostdlib -static \
 	-mgeneral-regs-only -mno-red-zone -fomit-frame-pointer -fno-pie -no-pie \
 	-fcf-protection=none -fno-stack-protector -fno-asynchronous-unwind-tables \
-	-fno-strict-aliasing -flto -iquote $(tool-runtime) -idirafter $(srctree)/include \
+	-fno-strict-aliasing -fdata-sections -flto -iquote $(tool-runtime) -idirafter $(srctree)/include \
 	-Wl,-T,$(obj)/space.lds,--build-id=none,--no-warn-rwx-segments,-z,noexecstack \
 	-o $@ $(space-sources)
 

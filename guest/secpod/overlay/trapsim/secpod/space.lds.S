@@ -15,16 +15,16 @@ SECTIONS
 	.rodata : { *(.rodata .rodata.*) }
 	. = ALIGN(4096);
 	constants_end = .;
-	/*
-	 * An unmapped page, then the stack. Its top shares a page with the variables, because each
-	 * page that a crossing touches costs a walk.
-	 */
-	. += 4096 + 16384 + 1024;
+	/* An unmapped page, then the tool loader's large array, which only the boot uses. */
+	.loader . + 4096 : { *(.bss.objects.*) }
+	/* The stack's top shares a page with the variables: each page costs a crossing a walk. */
+	. = ALIGN(4096) + 16384 + 1024;
 	stack_top = .;
-	.data : { *(.data .data.*) }
+	.data . : { *(.data .data.*) }
 	.bss : { *(SORT_BY_ALIGNMENT(.bss*)) }
 	. = ALIGN(4096);
 	data_end = .;
+	ASSERT(data_end - stack_top < 4096, "The secure space's variables need a second page")
 	ASSERT(data_end <= SECPOD_BASE + SECPOD_TOOLS, "The secure space's image is too large")
 	/DISCARD/ : { *(.comment .note.* .eh_frame) }
 }

@@ -96,7 +96,8 @@ static void set_root_entry(struct table *root, unsigned int index, uint64_t entr
 		fixed_root()[index] = entry;
 }
 
-static const char *set_user_entry(struct table *table, unsigned int index, uint64_t value)
+static HOT __attribute__((noinline)) const char *set_user_entry(struct table *table,
+								unsigned int index, uint64_t value)
 {
 	const char *alarm = NULL;
 	uint64_t entry = 0;
@@ -118,6 +119,21 @@ static const char *set_user_entry(struct table *table, unsigned int index, uint6
 	if (table->level == ROOT_LEVEL)
 		set_root_entry(table, index, entry);
 	return NULL;
+}
+
+/* The same for a last-level table, which nearly every update is to, and which holds no link. */
+static const char *set_user_page(uint64_t *slot, uint64_t value)
+{
+	const char *alarm;
+
+	if (!(value & PRESENT)) {
+		*slot = 0;
+		return NULL;
+	}
+	alarm = boot.is_enforcing ? check_user_leaf(value, PAGE_BYTES) : NULL;
+	if (!alarm)
+		*slot = user_leaf(*slot, value);
+	return alarm;
 }
 
 static const char *copy_kernel_table(struct table *table, uint64_t address)
@@ -191,13 +207,17 @@ static const char *set_entry(uint64_t entry_address, uint64_t value, uint64_t *r
 {
 	struct table *table = pool_find(entry_address & -PAGE_BYTES);
 	unsigned int index = index_in_table(entry_address);
+	uint64_t *slot;
 
 	if (!table)
 		return boot.is_enforcing ? "table-in-pool" : NULL;
+	slot = &entries_of(table)[index];
+	if (!is_link(*slot, table->level))
+		*replaced = *slot;
+	if (table->level == 1 && !table->is_kernel)
+		return set_user_page(slot, value);
 	if (table->is_kernel && table->level == ROOT_LEVEL)
 		return "kernel-half-stays";
-	if (!is_link(entries_of(table)[index], table->level))
-		*replaced = entries_of(table)[index];
 	if (!table->is_kernel)
 		return set_user_entry(table, index, value);
 	return table->parents ? set_kernel_entry(table, index, value) : NULL;
