@@ -244,6 +244,17 @@ TEST(X86Invalidation, TlbControlDropsWhatItNames) {
     }
 }
 
+TEST(X86Invalidation, UnderVpidAFlushThatKeepsGlobalsKeepsTheNestedTlb) {
+    for (const std::string tagging : {"vpid", "asid"}) {
+        X86Rig rig{with_walk_caches(tagging)};
+        const uint64_t root = rig.pc.nested_tables(page_shift);
+        rig.run_guest(1, root);
+        rig.access(here);
+        rig.run_guest(1, root, 7);
+        EXPECT_EQ(rig.access(here)[Metric::nested_tlb_misses], tagging == "vpid" ? 0 : 5);
+    }
+}
+
 TEST(X86Invalidation, InvlpgaReachesOnePageOfOneGuest) {
     X86Rig rig;
     rig.access(here);

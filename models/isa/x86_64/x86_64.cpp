@@ -180,11 +180,12 @@ class X86 final : public Isa {
 
     std::optional<Invalidation> flush_at_entry() const {
         if (*tlb_control_ == flush_all) return Invalidation{};
-        if (*tlb_control_ != flush_asid && *tlb_control_ != flush_asid_but_globals)
-            return std::nullopt;
+        if (*tlb_control_ == flush_asid) return Invalidation{tag(), Tag::domain_field};
+        if (*tlb_control_ != flush_asid_but_globals) return std::nullopt;
+        // With Intel's tags this is INVVPID, which spares the guest-physical entries.
         return Invalidation{.tag = tag(),
-                            .compared = Tag::domain_field,
-                            .keeps_globals = *tlb_control_ == flush_asid_but_globals};
+                            .compared = tags_by_nested_root_ ? linear_of_domain : Tag::domain_field,
+                            .keeps_globals = true};
     }
 
     // A fault drops the entries of its address, so that a retry sees the tables as they are.
