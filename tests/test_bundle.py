@@ -29,12 +29,12 @@ SHORT_RUN = ["--system=native", "--workload=stat", "--set=workload.percent=1"]
 PREPARE_KVM = """
 import sys, pathlib
 from trapsim.backends.qemu import TARGETS
-from trapsim.build.targets import ensure
+from trapsim.build.targets import ensure_for
 from trapsim.config.point import resolve
 from trapsim.config.workload import load_workload
 from trapsim.guest import prepare_boot
-point = resolve("kvm", load_workload("gzip"), None, {})
-prepare_boot(point, ensure(*TARGETS), pathlib.Path(sys.argv[1]))
+point = resolve("kvm", load_workload(sys.argv[2]), sys.argv[3], {})
+prepare_boot(point, ensure_for(point.machine.isa, *TARGETS), pathlib.Path(sys.argv[1]))
 """
 PAPERS_PACKAGES = """
 from trapsim.build.packages import package_archive
@@ -115,10 +115,13 @@ def test_in_a_bare_root_it_gives_the_checkouts_numbers(in_bare_root, bare_root, 
     assert manifest["hashes"] == ours.manifest["hashes"]
 
 
-def test_in_a_bare_root_it_makes_the_checkouts_virtual_machine(in_bare_root, bare_root, tmp_path):
-    result = in_bare_root("trapsim-python", "-c", PREPARE_KVM, "/tmp")
+@pytest.mark.parametrize("guest", [("gzip", "juno-a57"), ("apache-files", "sandy-bridge")])
+def test_in_a_bare_root_it_makes_the_checkouts_virtual_machine(
+    in_bare_root, bare_root, tmp_path, guest
+):
+    result = in_bare_root("trapsim-python", "-c", PREPARE_KVM, "/tmp", *guest)
     assert result.returncode == 0, result.stderr
-    subprocess.run([sys.executable, "-c", PREPARE_KVM, tmp_path], check=True)
+    subprocess.run([sys.executable, "-c", PREPARE_KVM, tmp_path, *guest], check=True)
     assert file_hash(bare_root / "tmp/initramfs.cpio") == file_hash(tmp_path / "initramfs.cpio")
 
 

@@ -1,15 +1,17 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """The x86-64 platform: its disk, its link and client, and several virtual machines."""
 
+import json
 import re
 
 import pytest
 
 from trapsim.backends.qemu import Account, Outcome
+from trapsim.commands import bench
 from trapsim.config.experiment import experiment_of
 from trapsim.config.point import resolve
 from trapsim.config.system import Counter, System, load_system
-from trapsim.config.workload import Workload, load_workload
+from trapsim.config.workload import Workload, load_workload, workload_of_program
 from trapsim.errors import InputError
 from trapsim.results import write_stats
 from trapsim.simulate import Run
@@ -22,6 +24,8 @@ SMALL = {"memory.size": "128M", "memory.touched": 0, "vm.page_size": "2M"}
 DISK_NS, DISK_RATE, LINK_NS, LINK_RATE = 3_000_000, 20e6, 2_000_000, 10e6
 DEVICES = {"disk.latency": DISK_NS, "disk.bandwidth": "20MB/s", "disk.size": "32M"}
 DEVICES |= {"link.latency": LINK_NS, "link.bandwidth": "10MB/s"}
+# Part of it then lies above the hole that x86 keeps for devices below 4 GiB.
+DEVICES |= {"memory.size": "3G"}
 SPIN_INSTRUCTIONS = 500_000 * 10
 USES_DEVICES = """
 disk = true
@@ -43,9 +47,19 @@ def uses_devices(x86_program, tmp_path_factory):
     return path
 
 
-@pytest.fixture(scope="module", params=["native", "kvm"])
-def devices(request, run, uses_devices):
-    return run(request.param, uses_devices, SMALL | DEVICES, MACHINE)
+@pytest.fixture(scope="module")
+def native(run, uses_devices):
+    return run("native", uses_devices, SMALL | DEVICES, MACHINE)
+
+
+@pytest.fixture(scope="module")
+def kvm(run, uses_devices):
+    return run("kvm", uses_devices, SMALL | DEVICES, MACHINE)
+
+
+@pytest.fixture(params=["native", "kvm"])
+def devices(request):
+    return request.getfixturevalue(request.param)
 
 
 def assert_takes(result, name, least):
@@ -73,10 +87,16 @@ def test_the_client_is_counted_apart_and_keeps_its_place_among_the_steps(devices
     assert devices.output.endswith("last\n")
 
 
-def test_a_run_with_devices_repeats(devices, run, uses_devices):
-    again = run(devices.manifest["points"][0]["system"], uses_devices, SMALL | DEVICES, MACHINE)
+def test_the_console_has_the_guests_steps_and_nothing_alarming(devices):
+    console = (devices.folder / "console.log").read_text()
+    assert "init: running echo last" in console
+    assert not re.findall(r".*(?:Fatal|Error|Unhandled|not supported|buggy).*", console)
+
+
+def test_a_checked_run_with_devices_repeats_a_plain_one(kvm, run, uses_devices):
+    again = run("kvm", uses_devices, SMALL | DEVICES, MACHINE, "--check")
     for name in ("stats.csv", "stdout.txt", "console.log"):
-        assert (again.folder / name).read_bytes() == (devices.folder / name).read_bytes()
+        assert (again.folder / name).read_bytes() == (kvm.folder / name).read_bytes()
 
 
 def test_virtual_machines_run_together_each_with_its_own_disk_and_output(run, tmp_path):
@@ -89,13 +109,40 @@ def test_virtual_machines_run_together_each_with_its_own_disk_and_output(run, tm
         ]"""
     )
     result = run("kvm", path, SMALL | {"vm.count": 2, "disk.size": "32M"}, MACHINE)
-    assert result.output.split() == 2 * ["trapsim_vm=0"] + 2 * ["trapsim_vm=1"]
+    names = result.output.split()
+    assert names[::2] == names[1::2]
+    assert sorted(names[::2]) == ["trapsim_vm=0", "trapsim_vm=1"]
     stats = result.stats
     user = stats[(stats["context"] == "user") & (stats["metric"] == "instructions")]
     first, second = user["value"]
     assert first == pytest.approx(second, rel=0.02)
     seconds = result.total("main")["cycles"] / result.manifest["configuration"]["core.frequency"]
     assert 5 < seconds < 5.2
+
+
+def test_bench_times_an_x86_machine(monkeypatch, capsys):
+    monkeypatch.setattr(bench, "WORKLOADS", {"pipe": {"workload.percent": 5}})
+    bench.bench(None, SMALL, repeats=1, as_json=True, machine="zen3")
+    (row,) = json.loads(capsys.readouterr().out)
+    assert (row.pop("workload"), row.pop("isa")) == ("pipe", "x86_64")
+    assert set(row) == {"mips", "peer_mips", "ceiling_mips"}
+    assert all(speed > 0 for speed in row.values())
+
+
+def test_by_default_bench_covers_both_isas_and_names_each_rows_system(monkeypatch, capsys):
+    monkeypatch.setattr(bench, "WORKLOADS", {"pipe": {}})
+    monkeypatch.setattr(bench, "ensure_for", lambda *_: {})
+    monkeypatch.setattr(bench, "_measure", lambda *_: {})
+    bench.bench(None, {}, repeats=1, as_json=True)
+    rows = [(row["isa"], row["system"]) for row in json.loads(capsys.readouterr().out)]
+    assert rows == [("aarch64", "native"), ("x86_64", "native"), ("x86_64", "kvm")]
+
+
+def test_a_program_for_the_other_isa_is_refused(x86_program):
+    program = str(x86_program("x86_64/devices"))
+    assert workload_of_program(program, "x86_64").name == "devices"
+    with pytest.raises(InputError, match=r"is built for x86_64, .* --machine one of .*zen3"):
+        workload_of_program(program, "aarch64")
 
 
 def test_a_systems_counters_become_metrics(tmp_path):

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """A machine file: an ISA, and a value for each hardware parameter."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from trapsim.config import files
@@ -61,3 +61,7 @@ def load_machine(name: str) -> Machine:
     return Machine(
         path.stem, description, str(settings["isa"]), {key: settings[key] for key in PARAMETERS}
     )
+
+
+def shipped_machines(isas: Collection[str]) -> list[str]:
+    return [name for name in files.shipped("machine") if load_machine(name).isa in isas]

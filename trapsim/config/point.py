@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from trapsim.config import files, geometry
-from trapsim.config.machine import Machine, load_machine
+from trapsim.config import geometry
+from trapsim.config.machine import Machine, load_machine, shipped_machines
 from trapsim.config.parameters import PARAMETERS, Parameter
 from trapsim.config.system import System, all_systems, load_system
 from trapsim.config.values import GIB, MIB, Choice, Value, parse
@@ -112,8 +112,7 @@ def _check_isa(point: Point) -> None:
         why = f"the workload {workload.name} has a {what}, which needs x86_64"
     else:
         return
-    machines = (load_machine(name) for name in files.shipped("machine"))
-    fitting = [other.name for other in machines if other.isa in set(isas) & {*point.system.isas}]
+    fitting = shipped_machines({*isas} & {*point.system.isas})
     mend = (
         f"Give --machine one of {', '.join(fitting)}."
         if fitting

@@ -13,6 +13,7 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from trapsim.config import files
 from trapsim.config.declared import Declared
+from trapsim.config.machine import shipped_machines
 from trapsim.config.parameters import Parameter
 from trapsim.errors import InputError
 
@@ -150,7 +151,8 @@ def workload_of_program(command_line: str, isa: str) -> Workload:
         raise InputError(f"--exec: there is no file {program}.")
     if (found := isa_of(program)) != isa:
         what = f"is built for {found}" if found else "is not an ELF program"
-        other = f", or give a --machine that is {found}" if found in ELF_MACHINES.values() else ""
+        fitting = shipped_machines([found or ""])
+        other = f", or give --machine one of {', '.join(fitting)}" if fitting else ""
         raise InputError(
             f"--exec: {program} {what}, and the machine is {isa}. "
             f"Build it with {isa}-linux-gnu-gcc{other}."

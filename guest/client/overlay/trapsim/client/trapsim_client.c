@@ -53,8 +53,9 @@ static int adopt(struct net_device *interface)
 	error = dev_set_threaded(interface, true);
 	if (error)
 		return error;
-	list_for_each_entry(poller, &interface->napi_list, dev_list) poller->thread->flags |=
-		PF_CLIENT;
+	list_for_each_entry(poller, &interface->napi_list, dev_list) {
+		poller->thread->flags |= PF_CLIENT;
+	}
 	/* From the interface to its virtio device, and on to the PCI function. */
 	interrupt_source = interface->dev.parent->parent;
 	current->flags |= PF_CLIENT;
