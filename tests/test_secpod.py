@@ -1,28 +1,33 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""SecPod's paging delegation and execution trapping, under benign work."""
+"""SecPod's paging delegation and execution trapping."""
 
 import pytest
+
 from conftest import options, trapsim
 
+SMALL = {"memory.size": "128M", "memory.touched": 0, "vm.page_size": "2M"}
 # Linux makes no transparent huge pages with less than 512 MB left to it.
-SETTINGS = {"memory.size": "640M", "memory.touched": 0, "vm.page_size": "2M", "disk.size": "32M"}
-SETTINGS |= {"kernel.huge_pages": "madvise"}
+LARGE = SMALL | {"memory.size": "640M", "kernel.huge_pages": "madvise"}
 WORKLOAD = """
 disk = {has_disk}
 files = {files}
 commands = [
     {{ run = "kernel-ops 2 pipe fork-exit", region = "" }},
     {{ run = ["/data/strain"], region = "" }},
-    {{ run = ["/data/paging", "{folder}/mapped"], region = "paging" }},
+    {{ run = ["/data/paging", {checks}], region = "paging" }},
+    {more}
 ]
 """
-BEHAVIOURS = [
+# Reclaim takes long and none of its figures is needed, so it has no region.
+WITH_DISK = """
+    { run = ["/data/paging", "write-back", "accessed-bit"], region = "" },
+    { run = "insmod /trapsim/modules/table-one.ko", region = "table-one" },
+"""
+CHECKS = [
     "copy-on-write",
     "protection",
     "dirty-bit",
-    "write-back",
     "moved-table",
-    "huge-page",
     "control-register",
     "static-key",
 ]
@@ -33,29 +38,34 @@ BATCHES = {"1": (1, 1), "2_to_7": (2, 7), "8_to_63": (8, 63), "64_up": (64, 240)
 def boot(run, x86_program, tmp_path_factory):
     files = [str(x86_program(name)) for name in ("x86_64/paging", "strain")]
 
-    def boot_with(settings, *more, folder="/tmp"):
+    def boot_with(settings, checks, *flags, more=""):
         path = tmp_path_factory.mktemp("workload") / "paging.toml"
-        has_disk = str(folder == "/disk").lower()
-        path.write_text(WORKLOAD.format(files=files, folder=folder, has_disk=has_disk))
-        return run("secpod", path, SETTINGS | settings, *more)
+        has_disk, checks = str(bool(more)).lower(), ", ".join(map(repr, checks))
+        path.write_text(WORKLOAD.format(files=files, checks=checks, has_disk=has_disk, more=more))
+        return run("secpod", path, settings, *flags)
 
     return boot_with
 
 
 @pytest.fixture(scope="module")
 def batched(boot):
-    return boot({}, "--check", folder="/disk")
+    """It touches as much memory as a run does by default, which the default pool must hold."""
+    settings = {name: value for name, value in LARGE.items() if name != "memory.touched"}
+    return boot(settings, [*CHECKS, "huge-page"], "--check")
 
 
-# These two are unbatched as well, to save a boot: the list's length moves no crossing.
 @pytest.fixture(scope="module")
 def no_targets(boot):
-    return boot({"vm.cr3_targets": 0, "secpod.batching": False}, "--check")
+    """Unbatched as well, to save a boot: the list's length moves no crossing."""
+    settings = LARGE | {"vm.cr3_targets": 0, "secpod.batching": False}
+    return boot(settings, [*CHECKS, "huge-page"], "--check")
 
 
 @pytest.fixture(scope="module")
 def one_target(boot):
-    return boot({"vm.cr3_targets": 1, "secpod.batching": False})
+    """With a disk, and with no tool, since one would refuse the module."""
+    settings = SMALL | {"vm.cr3_targets": 1, "secpod.tools": "none", "disk.size": "32M"}
+    return boot(settings, CHECKS, more=WITH_DISK)
 
 
 @pytest.fixture(params=["batched", "no_targets", "one_target"])
@@ -63,16 +73,38 @@ def any_run(request):
     return request.getfixturevalue(request.param)
 
 
+def alarms_of(result):
+    (point,) = result.manifest["points"]
+    return point["alarms"]
+
+
 def test_a_process_sees_paging_as_on_any_kernel(any_run):
-    assert any_run.output.splitlines()[-len(BEHAVIOURS) :] == [f"{b} holds" for b in BEHAVIOURS]
-
-
-def test_rare_changes_to_tables_and_code_work(any_run):
+    assert {f"{check} holds" for check in CHECKS} <= set(any_run.output.splitlines())
     assert "all strains held" in any_run.output
 
 
-def test_benign_work_raises_no_alarm(any_run):
-    assert [run["alarms"] for run in any_run.manifest["points"]] == [{}]
+def test_huge_pages_work(batched, no_targets):
+    assert "huge-page holds" in batched.output
+    assert "huge-page holds" in no_targets.output
+
+
+def test_write_back_and_reclaim_learn_of_dirty_and_accessed_bits(one_target):
+    assert "write-back holds" in one_target.output
+    assert "accessed-bit holds" in one_target.output
+
+
+def test_benign_work_raises_no_alarm(batched, no_targets):
+    assert alarms_of(batched) == alarms_of(no_targets) == {}
+
+
+def test_each_instruction_of_table_1_is_an_up_call(one_target):
+    assert one_target.total("table-one")["secpod.up_calls"] == 11
+    assert alarms_of(one_target) == {
+        "descriptor-tables-stay": 3,
+        "cr0-stays": 1,
+        "system-call-entry-stays": 1,
+        "only-two-roots": 1,
+    }
 
 
 def test_no_invalidation_is_missing(batched, no_targets):
@@ -123,7 +155,7 @@ def test_the_two_writes_of_cr4_are_the_only_up_calls(any_run):
 
 
 def test_a_full_pool_ends_the_run_and_names_the_mend(tmp_path):
-    settings = options({"secpod.megabytes": 4, "memory.size": "128M", "vm.page_size": "2M"})
+    settings = options(SMALL | {"secpod.megabytes": 4, "memory.touched": "16M"})
     run = ["run", "--system", "secpod", "--workload", "null-call", "--timeout", 900, *settings]
     result = trapsim(*run, "--out", tmp_path / "out")
     assert result.returncode == 1

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-3-Clause
-/* What a process can see of paging and of traps. Each check prints whether it holds. */
+/* What a process can see of paging and of traps. It prints whether each named check holds. */
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <setjmp.h>
@@ -8,6 +8,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -41,6 +42,14 @@ static memory map(long bytes, int flags, int file)
 
 	need(start != MAP_FAILED, "mmap");
 	return start;
+}
+
+static int empty_file(const char *path, long bytes)
+{
+	int file = open(path, O_RDWR | O_CREAT, 0600);
+
+	need(file >= 0 && !ftruncate(file, bytes), path);
+	return file;
 }
 
 static memory map_aligned(void)
@@ -138,14 +147,12 @@ static bool dirty_bit(void)
 }
 
 /* A store after each write-back reaches the disk. The page cache is emptied before it is read. */
-static bool write_back(const char *path)
+static bool write_back(void)
 {
-	int file = open(path, O_RDWR | O_CREAT, 0600);
+	int file = empty_file("/disk/written", PAGE);
+	memory start = map(PAGE, MAP_SHARED, file);
 	char stored = 0;
-	memory start;
 
-	need(file >= 0 && !ftruncate(file, PAGE), path);
-	start = map(PAGE, MAP_SHARED, file);
 	for (char value = 1; value <= 3; value++) {
 		start[0] = value;
 		need(!msync((void *)start, PAGE, MS_SYNC), "msync");
@@ -172,6 +179,31 @@ static long faults(void)
 
 	need(!getrusage(RUSAGE_SELF, &usage), "getrusage");
 	return usage.ru_minflt;
+}
+
+static bool is_resident(memory place)
+{
+	unsigned char state = 0;
+
+	need(!mincore((void *)place, PAGE, &state), "mincore");
+	return state & 1;
+}
+
+/* A file larger than memory passes through. Reclaim takes the idle page, and not the busy one. */
+static bool accessed_bit(void)
+{
+	const long bytes = 2 * sysconf(_SC_PHYS_PAGES) * PAGE, step = 256 * PAGE;
+	memory busy = map(PAGE, MAP_SHARED, empty_file("/disk/busy", PAGE));
+	memory idle = map(PAGE, MAP_SHARED, empty_file("/disk/idle", PAGE));
+	int large = empty_file("/disk/large", bytes);
+	long refaults = 0;
+
+	need(holds(busy, 1, 0) && holds(idle, 1, 0), "read");
+	for (long at = 0; at < bytes; at += step) {
+		need(!readahead(large, at, step), "readahead");
+		refaults += !is_resident(busy) || !holds(busy, 1, 0);
+	}
+	return !refaults && !is_resident(idle);
 }
 
 /* Few faults show that the page is huge. The fork then splits it. */
@@ -218,22 +250,25 @@ static bool static_key(void)
 	return read(counter, &counted, sizeof(counted)) == sizeof(counted) && counted >= 8;
 }
 
-static void report(const char *name, bool has_held)
-{
-	printf("%s %s\n", name, has_held ? "holds" : "is broken");
-	fflush(stdout);
-}
+static const struct {
+	const char *name;
+	bool (*holds)(void);
+} checks[] = {
+	{ "copy-on-write", copy_on_write }, { "protection", protection },
+	{ "dirty-bit", dirty_bit },	    { "write-back", write_back },
+	{ "moved-table", moved_table },	    { "accessed-bit", accessed_bit },
+	{ "huge-page", huge_page },	    { "control-register", control_register },
+	{ "static-key", static_key },
+};
 
 int main(int argc, char **argv)
 {
-	need(argc == 2, "usage: paging NEW-FILE");
 	signal(SIGSEGV, on_fault);
-	report("copy-on-write", copy_on_write());
-	report("protection", protection());
-	report("dirty-bit", dirty_bit());
-	report("write-back", write_back(argv[1]));
-	report("moved-table", moved_table());
-	report("huge-page", huge_page());
-	report("control-register", control_register());
-	report("static-key", static_key());
+	for (int named = 1; named < argc; named++) {
+		for (size_t i = 0; i < sizeof(checks) / sizeof(*checks); i++)
+			if (!strcmp(argv[named], checks[i].name))
+				printf("%s %s\n", argv[named],
+				       checks[i].holds() ? "holds" : "is broken");
+		fflush(stdout);
+	}
 }

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 obj-y += launch.o delegation.o blob.o kvm.o iommu.o
+obj-m += table-one.o
 CFLAGS_kvm.o := -I$(srctree)/arch/x86/kvm
 
 # The secure space is linked by itself, so it cannot call into the kernel that it distrusts.
