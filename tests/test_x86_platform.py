@@ -38,6 +38,15 @@ commands = [
     {{ run = "echo last", region = "" }},
 ]
 """
+SEVERAL = """
+disk = true
+setup = ["grep -o 'trapsim_vm=.' /proc/cmdline > /disk/name; umount /disk"]
+commands = [
+    "mount /dev/vda /disk; cat /disk/name; sleep 5",
+    { run = "cat /disk/name", region = "" },
+    { run = "dd if=/dev/zero bs=4M | { od -N1; grep AnonHuge /proc/meminfo; }", region = "" },
+]
+"""
 
 
 @pytest.fixture(scope="module")
@@ -99,30 +108,38 @@ def test_a_checked_run_with_devices_repeats_a_plain_one(kvm, run, uses_devices):
         assert (again.folder / name).read_bytes() == (kvm.folder / name).read_bytes()
 
 
-def test_virtual_machines_run_together_each_with_its_own_disk_and_output(run, tmp_path):
-    (path := tmp_path / "several.toml").write_text(
-        "disk = true\n"
-        """setup = ["grep -o 'trapsim_vm=.' /proc/cmdline > /disk/name; umount /disk"]\n"""
-        """commands = [
-            "mount /dev/vda /disk; cat /disk/name; sleep 5",
-            { run = "cat /disk/name", region = "" },
-        ]"""
-    )
-    result = run("kvm", path, SMALL | {"vm.count": 2, "disk.size": "32M"}, MACHINE)
-    names = result.output.split()
-    assert names[::2] == names[1::2]
-    assert sorted(names[::2]) == ["trapsim_vm=0", "trapsim_vm=1"]
-    stats = result.stats
+@pytest.fixture(scope="module")
+def several(run, tmp_path_factory):
+    (path := tmp_path_factory.mktemp("workload") / "several.toml").write_text(SEVERAL)
+    settings = {"vm.count": 2, "disk.size": "32M", "kernel.huge_pages": "always"}
+    return run("kvm", path, SMALL | settings, MACHINE)
+
+
+def test_virtual_machines_run_together_each_with_its_own_disk_and_output(several):
+    names = re.findall(r"trapsim_vm=(.)", several.output)
+    assert names in (["0", "0", "1", "1"], ["1", "1", "0", "0"])
+    stats = several.stats
     user = stats[(stats["context"] == "user") & (stats["metric"] == "instructions")]
     first, second = user["value"]
     assert first == pytest.approx(second, rel=0.02)
-    seconds = result.total("main")["cycles"] / result.manifest["configuration"]["core.frequency"]
+    seconds = several.total("main")["cycles"] / several.manifest["configuration"]["core.frequency"]
     assert 5 < seconds < 5.2
+
+
+def test_a_small_guest_gets_the_huge_pages_that_it_is_set_to(several):
+    first, second = map(int, re.findall(r"AnonHugePages: +(\d+) kB", several.output))
+    assert min(first, second) >= 2048
+
+
+def test_files_that_leave_no_room_for_an_x86_kernel_are_refused():
+    resolve("native", load_workload("stat"), "juno-a57").require_room_for(162 << 20)
+    with pytest.raises(InputError, match=r"162 MiB, .* memory\.size=640M"):
+        resolve("native", load_workload("stat"), "zen3").require_room_for(162 << 20)
 
 
 def test_bench_times_an_x86_machine(monkeypatch, capsys):
     monkeypatch.setattr(bench, "WORKLOADS", {"pipe": {"workload.percent": 5}})
-    bench.bench(None, SMALL, repeats=1, as_json=True, machine="zen3")
+    bench.bench(None, SMALL | {"model.always_on": False}, repeats=1, as_json=True, machine="zen3")
     (row,) = json.loads(capsys.readouterr().out)
     assert (row.pop("workload"), row.pop("isa")) == ("pipe", "x86_64")
     assert set(row) == {"mips", "peer_mips", "ceiling_mips"}

@@ -24,6 +24,11 @@ FOLDERS = ("proc", "sys", "dev", "hugepages", "data", "tmp", "var/tmp", "etc", "
 ENVIRONMENT = {"PATH": "/trapsim/bin:/usr/sbin:/usr/bin:/trapsim/busybox", "HOME": "/data"}
 LINK_BUSYBOX = ("/usr/bin/busybox", "--install", "-s", "/trapsim/busybox")
 LONGEST_LABEL = 60
+# With under 512 MiB to use, Linux forgets its command line's choice, and its own defaults too.
+SET_HUGE_PAGES = (
+    "cd /sys/kernel/mm/transparent_hugepage && echo madvise > defrag && echo 1 > use_zero_page && "
+    "echo 1 > khugepaged/defrag && echo {} > enabled"
+)
 
 
 @dataclass(frozen=True)
@@ -86,6 +91,8 @@ def _workload_job(point: Point) -> list[str]:
         job += ["peers", str(point.vm_count)]
     if workload.network:
         job += ["server"] if point.system.is_virtual_machine else ["client", "server"]
+    if (huge_pages := point.settings["kernel.huge_pages"]) != "never":
+        job += _step("huge pages", "", ["/bin/sh", "-c", SET_HUGE_PAGES.format(huge_pages)])
     job += ["touch", str(point.settings["memory.touched"])]
     job += _step("busybox --install", "", LINK_BUSYBOX)
     if workload.disk:

@@ -15,6 +15,8 @@ from trapsim.errors import InputError, unknown
 
 # The guest holds its files twice while it unpacks them.
 FILES_SHARE_OF_MEMORY = 3
+# An x86-64 kernel's image, and what a protection system may set aside.
+X86_KERNEL_MEMORY = 48 * MIB
 MOST_GUEST_MEMORY = 8 * GIB
 DISK_BLOCK = 4096
 TRACES = Choice(("bus",))
@@ -66,9 +68,13 @@ class Point:
 
     def require_room_for(self, file_bytes: int) -> None:
         needed = file_bytes * FILES_SHARE_OF_MEMORY
+        room = "memory.size"
+        if self.machine.isa == "x86_64":
+            needed += X86_KERNEL_MEMORY + needed // 64  # a page's record takes a 64th of it
+            room = "what the kernel leaves of memory.size"
         if needed > self.number("memory.size"):
             raise InputError(
-                f"the guest's files take {file_bytes // MIB} MiB, over a third of memory.size. "
+                f"the guest's files take {file_bytes // MIB} MiB, over a third of {room}. "
                 f"Use --set memory.size={needed // (64 * MIB) * 64 + 128}M, or give it fewer."
             )
 
