@@ -37,7 +37,7 @@ def test_two_builds_at_once_make_one_artifact_and_only_what_was_asked(tmp_path):
 
 def test_an_interrupted_build_resumes(tmp_path):
     with start_build(tmp_path) as build:
-        assert any(line.startswith("linking") for line in build.stderr)
+        compiled = next(line.split()[1] for line in build.stderr if line.startswith("linking"))
         build.send_signal(signal.SIGINT)
         build.communicate()
     assert not list(tmp_path.glob("artifacts/*[0-9a-f]"))
@@ -45,7 +45,7 @@ def test_an_interrupted_build_resumes(tmp_path):
     with start_build(tmp_path) as build:
         said = build.communicate()[1]
     assert build.returncode == 0, said
-    assert "compiling guest/init/init.c" not in said
+    assert f"/{compiled}.c" not in said
     (artifact,) = (tmp_path / "artifacts").iterdir()
     assert contents(artifact) == contents(ensure("guest-programs")["guest-programs"])
 

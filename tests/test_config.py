@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from trapsim.config import files, values
-from trapsim.config.machine import load_machine
+from trapsim.config.machine import load_machine, shipped_machines
 from trapsim.config.parameters import PARAMETERS
 from trapsim.config.point import resolve
 from trapsim.config.system import all_systems
@@ -120,10 +120,11 @@ def test_a_bad_file_is_refused_by_name(tmp_path, load, content, message):
     assert "mine.toml" in str(refusal.value)
 
 
-def test_every_shipped_workload_resolves_on_every_system():
+def test_every_shipped_workload_resolves_on_every_system_of_its_isas():
     for system in all_systems():
-        for name in files.shipped("workload"):
-            assert resolve(system, load_workload(name)).workload.description
+        for workload in map(load_workload, files.shipped("workload")):
+            for machine in shipped_machines({*system.isas} & {*workload.possible_isas}):
+                assert resolve(system, workload, machine).workload.description
 
 
 def test_an_argument_keeps_its_kind_when_a_workload_inherits_it(tmp_path):
@@ -145,6 +146,5 @@ def test_an_arguments_table_may_be_in_any_case(tmp_path):
 def test_every_value_of_a_shipped_machine_names_its_source():
     for path in files.shipped("machine").values():
         lines = [line for line in path.read_text().splitlines() if re.match(r"[\w.]+ =", line)]
-        assert [
-            line for line in lines if "#" not in line and not line.startswith(("isa", "desc"))
-        ] == []
+        values = (line for line in lines if not line.startswith(("isa", "desc", "base")))
+        assert [line for line in values if "#" not in line] == []

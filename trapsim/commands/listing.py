@@ -1,14 +1,15 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """`trapsim list`."""
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 
 from trapsim.commands.terminal import show_table
 from trapsim.config import files
-from trapsim.config.machine import load_machine
+from trapsim.config.machine import Machine, load_machine
 from trapsim.config.metrics import all_metrics
 from trapsim.config.paper import load_paper
-from trapsim.config.parameters import PARAMETERS
+from trapsim.config.parameters import PARAMETERS, Parameter
 from trapsim.config.system import all_systems
 from trapsim.config.workload import load_workload
 from trapsim.errors import unknown
@@ -27,7 +28,9 @@ def _workloads() -> Rows:
     for workload in map(load_workload, files.shipped("workload")):
         parameters = workload.own_parameters().values()
         shown = (f"{p.name}={p.kind.show(p.default or 0)}" for p in parameters)
-        yield workload.name, "\n".join(shown), workload.description
+        isa, *others = workload.possible_isas
+        only = "" if others else f" ({isa} only)"
+        yield workload.name, "\n".join(shown), workload.description + only
 
 
 def _machines() -> Rows:
@@ -36,13 +39,25 @@ def _machines() -> Rows:
         yield machine.name, machine.isa, machine.description
 
 
+def _defaults(parameter: Parameter, machines: Sequence[Machine]) -> str:
+    """One value if every machine has it, or else a line for each value."""
+    holders = defaultdict(list)
+    for machine in machines:
+        if parameter.isa in ("", machine.isa):
+            value = machine.settings.get(parameter.name, parameter.default or 0)
+            holders[parameter.kind.show(value)].append(machine.name)
+    if len(holders) == 1:
+        return next(iter(holders))
+    return "\n".join(f"{value}: {', '.join(names)}" for value, names in holders.items())
+
+
 def _parameters() -> Rows:
     machines = [load_machine(name) for name in files.shipped("machine")]
-    yield "parameter", "takes", *(machine.name for machine in machines), "description"
+    yield "parameter", "takes", "default, by machine", "description"
     own = [p for system in all_systems() for p in system.own_parameters().values()]
     for p in (*PARAMETERS.values(), *own):
-        values = (p.kind.show(machine.settings.get(p.name, p.default or 0)) for machine in machines)
-        yield p.name, p.kind.unit, *values, p.description
+        only = f" For {p.isa} only." if p.isa else ""
+        yield p.name, p.kind.unit, _defaults(p, machines), p.description + only
 
 
 def _metrics() -> Rows:
