@@ -5,6 +5,7 @@
  */
 #include <linux/bitops.h>
 #include <linux/irqflags.h>
+#include <linux/jump_label.h>
 #include <linux/module.h>
 #include <linux/percpu.h>
 #include <linux/slab.h>
@@ -14,6 +15,7 @@
 
 static atomic_t total;
 static DEFINE_PER_CPU(int, terms);
+static DEFINE_STATIC_KEY_FALSE(counts_terms);
 
 static int square(int number)
 {
@@ -38,7 +40,8 @@ static noinline void add_term(int number)
 
 	local_irq_save(flags);			     /* paravirt calls */
 	atomic_add(READ_ONCE(term)(number), &total); /* a retpoline and a LOCK prefix */
-	this_cpu_inc(terms);
+	if (static_branch_unlikely(&counts_terms))
+		this_cpu_inc(terms);
 	local_irq_restore(flags);
 }
 
@@ -48,6 +51,8 @@ static int __init start(void)
 
 	if (!name)
 		return -ENOMEM;
+	/* This changes code that is executable already. */
+	static_branch_enable(&counts_terms);
 	for (int number = 1; number <= TERMS; number++)
 		add_term(number);
 	/* hweight32() and static_cpu_has() are alternatives. */
