@@ -35,9 +35,11 @@ def native(boot):
 @pytest.fixture(scope="module")
 def guests(boot):
     commands = [*STRAINS, "exec ./known 640x4K counts cpuids strings"]
+    # Under shadow paging each first use of a page is an exit.
+    shadow = NO_WALK_CACHES | {"memory.touched": 0, "vm.page_size": "2M"}
     return {
         "kvm": boot("kvm", commands, NO_WALK_CACHES, "--check"),
-        "kvm-shadow": boot("kvm-shadow", commands, NO_WALK_CACHES, "--check", "--profile"),
+        "kvm-shadow": boot("kvm-shadow", commands, shadow, "--check", "--profile"),
         "again": boot("kvm", commands, NO_WALK_CACHES),
     }
 
@@ -108,6 +110,16 @@ def assert_references_a_walk(counted, references):
 def test_a_walk_makes_4_references_natively(boot):
     result = boot("native", ["exec ./known 640x4K"], NO_WALK_CACHES, machine="nehalem")
     assert_references_a_walk(result.total("640x4K", "user"), 4)
+
+
+def test_without_tags_each_exit_and_entry_empties_the_tlb(boot, guests):
+    settings = {"tlb.tagging": "none", "vm.page_size": "2M"}
+    result = boot("kvm", ["exec ./known cpuids strings"], settings, "--check", machine="ivy-bridge")
+    untagged, tagged = result.total("cpuids"), guests["kvm"].total("cpuids")
+    assert untagged["tlb.flushes"] == pytest.approx(2 * untagged["exits"], abs=5)
+    assert untagged["walks"] > 10 * ROUNDS
+    assert tagged["tlb.flushes"] < 5
+    assert tagged["walks"] < ROUNDS
 
 
 @pytest.mark.parametrize(("system", "references"), [("kvm", 24), ("kvm-shadow", 4)])

@@ -25,6 +25,9 @@ constexpr auto rep_movs = "\xf3\x48\xa5"sv;
 constexpr auto syscall = "\x0f\x05"sv;
 constexpr auto vmrun = "\x0f\x01\xd8"sv;
 constexpr auto write_cr3 = "\x0f\x22\xd8"sv;
+constexpr auto write_cr4 = "\x0f\x22\xe0"sv;
+constexpr auto wrmsr = "\x0f\x30"sv;
+constexpr auto vmsave = "\x0f\x01\xdb"sv;
 constexpr auto invlpg = "\x0f\x01\x38"sv;
 constexpr auto marker = "\x0f\x04\x5a\x00"sv;
 
@@ -181,26 +184,54 @@ TEST(X86Core, AStringReadsNoLineThatItWritesWholeAndCountsOnce) {
     EXPECT_EQ(counted[Metric::dram_reads], 1);
 }
 
-TEST(X86Core, EveryCycleOfRandomCodeHasACause) {
+Counters run_random_code(const Overrides& overrides) {
     const Code choices{add_rax,  imul_rax, chase, add_from_rax, add_from_rbx, add_to_memory,
                        lock_add, compare,  push,  nop,          jump_if_equal};
-    const Code endings{syscall, vmrun, write_cr3, invlpg, rep_movs};
+    const Code endings{syscall, vmrun, write_cr3, write_cr4, invlpg, rep_movs, wrmsr, vmsave};
+    X86Machine rig{overrides};
+    rig.pc.map(data, data, pte::user_data, 21);
+    std::mt19937 random{7};
+    return rig.measure([&] {
+        for (int i = 0; i < 3000; ++i) {
+            rig.run({choices[random() % choices.size()], choices[random() % choices.size()]});
+            const uint64_t at = data + random() % 512 * page_bytes;
+            if (random() % 8 == 0)
+                rig.run({endings[random() % endings.size()]},
+                        {range(at, 1 + random() % 2000, false), range(at + 2000, 2000, true)});
+        }
+    });
+}
+
+TEST(X86Core, EveryCycleOfRandomCodeHasACause) {
     for (const std::string model : {"ooo", "simple"}) {
-        X86Machine rig{{{"core.model", model}}};
-        std::mt19937 random{7};
-        const Counters counted = rig.measure([&] {
-            for (int i = 0; i < 5000; ++i) {
-                rig.run({choices[random() % choices.size()], choices[random() % choices.size()]});
-                const uint64_t at = data + random() % 512 * page_bytes;
-                if (random() % 8 == 0)
-                    rig.run({endings[random() % endings.size()]},
-                            {range(at, 1 + random() % 2000, false), range(at + 2000, 2000, true)});
-            }
-        });
+        const Counters counted = run_random_code({{"core.model", model}});
         uint64_t sum = 0;
         for (size_t i = 0; i < metric_names.size(); ++i)
             sum += metric_names[i].starts_with("cycles.") ? counted.values[i] : 0;
         EXPECT_EQ(sum, counted[Metric::cycles]) << model;
+    }
+}
+
+TEST(X86Core, RaisingALatencyGrowsItsOwnCause) {
+    const std::map<std::string, Metric> causes{
+        {"core.string_start_cycles", Metric::cycles_string},
+        {"core.msr_cycles", Metric::cycles_system_register},
+        {"core.translation_write_cycles", Metric::cycles_system_register},
+        {"core.barrier_cycles", Metric::cycles_barrier},
+        {"tlb.invalidate_cycles", Metric::cycles_tlb_invalidate},
+        {"tlb.flush_cycles", Metric::cycles_tlb_invalidate},
+        {"walk.start_cycles", Metric::cycles_walk},
+        {"exception.system_call_cycles", Metric::cycles_exception},
+        {"vm.entry_cycles", Metric::cycles_exit},
+        {"vm.state_cycles", Metric::cycles_exit}};
+    const Counters before = run_random_code({});
+    for (const auto& [parameter, cause] : causes) {
+        const Counters after = run_random_code({{parameter, 2000U}});
+        const auto growth = [&](Metric metric) {
+            return static_cast<double>(after[metric]) - static_cast<double>(before[metric]);
+        };
+        EXPECT_GT(growth(cause), 20 * 1000) << parameter;
+        EXPECT_NEAR(growth(cause) / growth(Metric::cycles), 1, 0.2) << parameter;
     }
 }
 

@@ -65,7 +65,7 @@ static void chase(long pages, long size)
 	munmap(start, pages * size);
 }
 
-static void copy_by_string(char *to, const char *from, long count, int width, int is_backward)
+static void copy_by_string(void *to, const void *from, long count, int width, int is_backward)
 {
 	if (is_backward)
 		__asm__ volatile("std; rep movsb; cld"
