@@ -90,7 +90,8 @@ Cycle Core::execute_oldest(const Instruction& instruction, std::span<const Acces
 void Core::after_oldest(const Instruction& instruction) {
     if (instruction.kind == Kind::serialise) restart(serialise_cycles_, Metric::cycles_serialise);
     if (instruction.has(flag::serialises)) restart(0, Metric::cycles_serialise);
-    if (instruction.kind == Kind::complete_memory) front_.hold(ledger_.now());
+    if (instruction.kind == Kind::complete_memory || is_microcoded(instruction.kind))
+        front_.hold(ledger_.now());
 }
 
 Cycle Core::maintain_line(const Instruction& instruction, const Access& access, Cycle time) {

@@ -25,6 +25,15 @@ class FrontEnd {
         fetch_line(pc, run.block.actual_address);
     }
 
+    // The end of a branch may lie in a line that no later instruction fetches.
+    void fetch_end(const Instruction& branch, VirtAddr pc, const BlockRun& run) {
+        const VirtAddr last = pc + (branch.length - 1);
+        if (last.line() == line_) [[likely]]
+            return;
+        line_ = last.line();
+        fetch_line(last, last.page() == run.pc.page() ? run.block.actual_address : unmapped);
+    }
+
     // Holds dispatch until then, without charging: an older instruction is what it waits for.
     void hold(Cycle until) { dispatch_.hold(until); }
 

@@ -39,6 +39,8 @@ enum class Kind : uint8_t {
     complete_memory,
     serialise,
     write_system_register,
+
+    // These also keep dispatch to themselves until they retire.
     access_slow_register,  // an MSR
     access_port,
     move_guest_state,
@@ -58,6 +60,9 @@ enum class Kind : uint8_t {
 };
 
 constexpr bool runs_when_oldest(Kind kind) { return kind >= Kind::atomic; }
+constexpr bool is_microcoded(Kind kind) {
+    return kind >= Kind::access_slow_register && kind <= Kind::scattered;
+}
 constexpr bool has_ranges(Kind kind) { return kind == Kind::string || kind == Kind::scattered; }
 constexpr bool changes_the_machine(Kind kind) { return kind >= Kind::write_translation_register; }
 
@@ -78,7 +83,7 @@ enum class Latency : uint8_t {
 };
 
 namespace flag {
-constexpr uint8_t conditional = 1;
+constexpr uint8_t conditional = 1;  // of an operation: that such a branch may share its slot
 constexpr uint8_t indirect = 2;
 constexpr uint8_t call = 4;
 constexpr uint8_t returns = 8;

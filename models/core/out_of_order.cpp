@@ -32,6 +32,7 @@ class OutOfOrderCore final : public Core {
             if (instruction.kind == Kind::compute) {
                 compute(instruction, schedule(instruction));
             } else if (instruction.kind == Kind::branch) {
+                front_.fetch_end(instruction, pc, run);
                 front_.redirect(instruction, pc, run.next_pc,
                                 compute(instruction, schedule(instruction)));
             } else if (runs_when_oldest(instruction.kind)) {

@@ -16,6 +16,7 @@ class SimpleCore final : public Core {
             const Instruction& instruction = run.block.instructions[index];
             front_.hold(ledger_.now());
             front_.fetch(pc, run);
+            if (instruction.kind == Kind::branch) front_.fetch_end(instruction, pc, run);
             execute(instruction, accesses.take_all(index));
             if (instruction.kind == Kind::branch) {
                 front_.hold(ledger_.now());

@@ -18,7 +18,7 @@ std::string hex(uint64_t value) {
 }  // namespace
 
 void Checker::completed(VirtAddr address, const Translation& entry, PhysAddr actual) {
-    if (actual == unmapped) return;  // firmware
+    if (actual == unmapped) return;  // the functional machine did not say
     ++summary_.accesses;
     if (entry.rights == 0 || PhysAddr{entry.apply(address.value)}.page() != actual.page()) {
         suspect(entry, address, "the access reached frame " + hex(actual.page()));

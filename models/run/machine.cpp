@@ -93,7 +93,13 @@ void Machine::take(const Exception& exception, const Instruction* interrupted) {
     for (const auto& dropped : exception.dropped) {
         if (dropped) mmu_.drop(*dropped);
     }
-    ledger_.count(exception.reason);
+    // A delivery that itself exits is begun again, and must count once.
+    being_delivered_.reset();
+    if (exception.settles_later && !exception.is_exit) {
+        being_delivered_ = exception.reason;
+    } else {
+        ledger_.count(exception.reason);
+    }
     timeline_.add({Timeline::Event::Kind::trap, now(), owner_, exception.reason});
     if (exception.is_exit) {
         if (context_of_mode_ != Context::hypervisor) exit_ = {exception.reason, now()};
@@ -110,6 +116,10 @@ void Machine::take(const Exception& exception, const Instruction* interrupted) {
 
 void Machine::enter_handler(std::span<const Access> accesses) {
     if (!is_timing_) return;
+    if (being_delivered_) {
+        ledger_.count(*being_delivered_);
+        settle();
+    }
     switch_mode();
     core_->touch(accesses);
     if (profiler_) profiler_->follow(isa_->call_frame());
@@ -127,7 +137,7 @@ void Machine::idle_until(Cycle time) {
 void Machine::apply(const Marker& marker) {
     switch (marker.kind) {
         case TRAPSIM_WARM:
-            is_warming_ = true;
+            warming_vms_.insert(marking_vm());
             break;
         case TRAPSIM_BEGIN:
             settle();
@@ -211,7 +221,7 @@ void Machine::end_region(uint64_t operations) {
     }
     ticks_.note_edge(now());
     regions_.close(marking_vm());
-    is_warming_ = false;
+    warming_vms_.erase(marking_vm());
 }
 
 void Machine::end(Ending ending) {
@@ -230,7 +240,7 @@ void Machine::end_window_phase(uint64_t instructions) {
 
 void Machine::update_timing() {
     is_in_region_ = regions_.innermost() != nullptr;
-    const bool is_wanted = is_warming_ || is_in_region_;
+    const bool is_wanted = !warming_vms_.empty() || is_in_region_;
     const bool was_timing = is_timing_;
     is_timing_ = is_always_on_ || (is_wanted && window_.phase() != Window::Phase::skip);
     follow_regions();

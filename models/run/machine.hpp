@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ostream>
+#include <set>
 
 #include "models/core/core.hpp"
 #include "models/explain/profiler.hpp"
@@ -142,6 +143,7 @@ class Machine {
     std::unique_ptr<Profiler> profiler_;
     Timeline timeline_;
     std::optional<Exit> exit_;  // that the guest has not yet come back from
+    std::optional<Metric> being_delivered_;
 
     uint64_t frequency_;
     Cycle entry_cycles_;
@@ -152,7 +154,7 @@ class Machine {
     bool is_always_on_;
     uint64_t vm_count_;
 
-    bool is_warming_ = false;
+    std::set<uint16_t> warming_vms_;
     bool has_entered_guest_ = false;
     bool workload_is_in_vm_ = false;
     bool is_client_ = false;

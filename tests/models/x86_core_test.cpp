@@ -55,7 +55,7 @@ class X86Machine {
             const Kind kind = block.instructions[index].kind;
             if (kind == Kind::load || kind == Kind::store || kind == Kind::load_compute ||
                 kind == Kind::atomic)
-                accesses.push_back({{data}, index, 8});
+                accesses.push_back({{word}, index, 8});
         }
         machine.execute({block, code, block.length, accesses, is_resumed ? code : next});
     }
@@ -92,6 +92,7 @@ class X86Machine {
         return total(0);
     }
 
+    uint64_t word = data;
     Pc pc;
     std::ostringstream output;
     Machine machine;
@@ -159,6 +160,64 @@ TEST(X86Core, NothingHidesBehindASerialisingInstruction) {
         EXPECT_EQ(counted[Metric::cycles_walk], counted[Metric::walk_cycles]);
         EXPECT_EQ(counted[Metric::cycles] - cycles(100)[Metric::cycles], 100 * 400);
     }
+}
+
+TEST(X86Core, AMissAfterAStringIsNotHiddenBehindIt) {
+    X86Machine rig;
+    rig.run({chase});
+    const Counters counted = rig.measure([&] {
+        rig.run({rep_stos}, {range(data + page_bytes, page_bytes, true)});
+        rig.word = data + 9 * page_bytes;
+        rig.run({chase});
+    });
+    EXPECT_EQ(counted[Metric::cycles_dram], dram_latency - l1_latency);
+}
+
+TEST(X86Core, ABranchFetchesTheLineThatItEndsIn) {
+    for (const size_t before : {62, 63}) {
+        X86Machine rig;
+        Code straight(before, nop);
+        straight.push_back(jump_if_equal);
+        EXPECT_EQ(rig.measure([&] { rig.run(straight); })[Metric::l1i_misses], before - 62);
+    }
+}
+
+TEST(X86Core, AnExceptionWhoseDeliveryExitsCountsOnce) {
+    X86Machine rig;
+    const auto take = [&](unsigned level, uint64_t code) {
+        rig.machine.take(rig.machine.isa().classify({false, level, code}), nullptr);
+    };
+    const Counters counted = rig.measure([&] {
+        take(1, 14);
+        take(2, 0x400);
+        rig.machine.enter_handler({});
+        take(1, 14);
+        rig.machine.enter_handler({});
+    });
+    EXPECT_EQ(counted[Metric::page_faults], 1);
+    EXPECT_EQ(counted[Metric::exits_nested_fault], 1);
+}
+
+TEST(X86Core, ARootThatTheHypervisorLoadsIsAProcessSwitch) {
+    X86Machine rig;
+    rig.pc.state["asid"] = 1;
+    rig.pc.set_ring(3);
+    rig.measure([&] {
+        for (int i = 0; i < 10; ++i) {
+            rig.pc.cr[3] ^= 8;
+            rig.run({vmrun});
+        }
+    });
+    EXPECT_EQ(rig.machine.process_switches(), 10);
+}
+
+TEST(X86Markers, OneMachinesRegionDoesNotEndAnothersWarmUp) {
+    X86Machine rig{{{"vm.count", 2U}, {"model.always_on", 0U}}};
+    rig.pc.state["asid"] = 2;
+    rig.mark(TRAPSIM_WARM);
+    rig.pc.state["asid"] = 1;
+    rig.measure([] {});
+    EXPECT_TRUE(rig.machine.is_timing());
 }
 
 TEST(X86Core, AStringStartsAndThenMovesItsBytesAtTheCoresRate) {

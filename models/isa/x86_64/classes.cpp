@@ -107,6 +107,30 @@ bool only_moves(const Decoded& decoded) {
            category == ZYDIS_CATEGORY_POP || category == ZYDIS_CATEGORY_BROADCAST;
 }
 
+bool fuses_with_branch(const Decoded& decoded) {
+    constexpr std::array fusing = {ZYDIS_MNEMONIC_CMP, ZYDIS_MNEMONIC_TEST, ZYDIS_MNEMONIC_ADD,
+                                   ZYDIS_MNEMONIC_SUB, ZYDIS_MNEMONIC_AND,  ZYDIS_MNEMONIC_INC,
+                                   ZYDIS_MNEMONIC_DEC};
+    return std::ranges::count(fusing, decoded.instruction.mnemonic) != 0;
+}
+
+unsigned extra_slots(const Decoded& decoded) {
+    switch (decoded.instruction.mnemonic) {
+        case ZYDIS_MNEMONIC_CLI:
+        case ZYDIS_MNEMONIC_STI:
+        case ZYDIS_MNEMONIC_CLD:
+        case ZYDIS_MNEMONIC_STD:
+        case ZYDIS_MNEMONIC_PUSHFQ:
+            return 3;
+        case ZYDIS_MNEMONIC_CMPXCHG16B:
+            return 18;
+        case ZYDIS_MNEMONIC_MOV:
+            return has_register(decoded.all_operands[1], ZYDIS_REGCLASS_CONTROL) ? 3 : 0;
+        default:
+            return 0;
+    }
+}
+
 std::optional<SystemInstruction> as_system_instruction(const Decoded& decoded) {
     const ZydisDecodedInstruction& instruction = decoded.instruction;
     if (instruction.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR) return {{Kind::change_mode}};

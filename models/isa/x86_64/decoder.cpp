@@ -104,6 +104,8 @@ Operands operands_of(const Decoded& decoded) {
             found.results.add(flags_register);
     }
     if (is_zeroing(decoded)) found.sources = {};
+    if (decoded.instruction.mnemonic == ZYDIS_MNEMONIC_CMPXCHG16B)
+        found.results = {{rax, flags_register}, 2};
     if (decoded.instruction.mnemonic == ZYDIS_MNEMONIC_LEAVE) found.results.add(rsp);
     return found;
 }
@@ -197,14 +199,10 @@ class Slots {
         finish(with_results({.kind = system.kind, .flags = flags}));
     }
 
-    // A comparison, or a simple operation, fuses with the conditional branch after it.
     bool can_fuse() const {
         if (block_.length == 0 || branch_flags(decoded_) != flag::conditional) return false;
         const Instruction& last = block_.instructions.back();
-        const bool is_whole = block_.length == 1 || (&last - 1)->count != 0;
-        return is_whole && last.kind == Kind::compute && last.port == Port::integer &&
-               last.latency == Latency::single &&
-               std::ranges::count(last.results, flags_register) != 0;
+        return last.kind == Kind::compute && last.has(flag::conditional);
     }
 
     void add_branch() {
@@ -212,7 +210,6 @@ class Slots {
             Instruction& fused = block_.instructions.back();
             fused.kind = Kind::branch;
             fused.port = Port::branch;
-            fused.flags = flag::conditional;
             fused.length += decoded_.instruction.length;
             ++fused.count;
             ++block_.count;
@@ -233,6 +230,7 @@ class Slots {
         const auto& read_at = operands_.read_at;
         const auto& written_at = operands_.written_at;
         const bool is_move = only_moves(decoded_);
+        for (unsigned left = extra_slots(decoded_); left != 0; --left) add({});
         if (is_move && written_at && !read_at)
             return finish(access(Kind::store, *written_at, operands_.sources.listed()));
         if (is_move && read_at && !written_at && operands_.sources.count == 0) {
@@ -242,11 +240,10 @@ class Slots {
         }
         if (!written_at) return finish(operation());
 
-        // What it stores takes the place of a second register, but not of the flags.
-        if (operands_.results.count == 2) operands_.results = {{operands_.results.numbers[1]}, 1};
+        // With no room for the temporary, the store waits for a result that is ready as late.
         operands_.results.add(temporary);
         add(operation());
-        finish(access(Kind::store, *written_at, {&temporary, 1}));
+        finish(access(Kind::store, *written_at, operands_.results.listed().last(1)));
     }
 
     // Adds a load first, if that cannot share its slot.
@@ -262,6 +259,8 @@ class Slots {
             }
             std::ranges::copy(operands_.sources.listed(), slot.sources.begin());
         }
+        if (slot.kind == Kind::compute && fuses_with_branch(decoded_))
+            slot.flags = flag::conditional;
         slot.port = execution.port;
         slot.latency = execution.latency;
         return with_results(slot);

@@ -39,6 +39,11 @@ Execution execution_of(const Decoded& decoded);
 // Whether it only copies a value, and so needs no slot besides its load or its store.
 bool only_moves(const Decoded& decoded);
 
+bool fuses_with_branch(const Decoded& decoded);
+
+// What a short microcoded instruction takes besides its operation. These are assumptions.
+unsigned extra_slots(const Decoded& decoded);
+
 struct SystemInstruction {
     Kind kind;
     Effect effect = Effect::none;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // x86-64 with SVM: its tags, what invalidates them, and its exceptions and exits.
+#include <utility>
+
 #include "models/isa/isa.hpp"
 #include "models/isa/x86_64/decoder.hpp"
 #include "models/isa/x86_64/paging.hpp"
@@ -104,7 +106,7 @@ class X86 final : public Isa {
         return {.space = {tag(), &paging_, is_nested ? &nested_ : nullptr},
                 .privilege = wanted.value_or(current),
                 .is_guest = is_guest(),
-                .process = roots_loaded_[is_guest() ? 1 : 0] << 16 | tag().domain()};
+                .process = roots_[is_guest() ? 1 : 0].changes << 16 | tag().domain()};
     }
 
     std::optional<Invalidation> invalidation(uint64_t encoding) override {
@@ -126,6 +128,7 @@ class X86 final : public Isa {
                                     .address = gpr_[rax],
                                     .all_tables = true};
             case Effect::vmrun:
+                note_root();
                 return flush_at_entry();
             default:
                 return std::nullopt;
@@ -157,6 +160,12 @@ class X86 final : public Isa {
     }
 
   private:
+    // One root may serve every process in turn, so it is the changes that tell of a switch.
+    struct Roots {
+        uint64_t last = 0;
+        uint64_t changes = 0;
+    };
+
     bool is_guest() const { return *asid_ != 0; }
 
     Tag tag() const {
@@ -172,8 +181,14 @@ class X86 final : public Isa {
         return Invalidation{tag(), linear_of_domain};
     }
 
+    // Also at an entry, since a hypervisor may have loaded it for the guest.
+    void note_root() {
+        Roots& roots = roots_[is_guest() ? 1 : 0];
+        roots.changes += uint64_t{std::exchange(roots.last, cr_[3]) != cr_[3]};
+    }
+
     std::optional<Invalidation> load_root() {
-        roots_loaded_[is_guest() ? 1 : 0] += uint64_t{cr_[3] != *previous_cr_};
+        note_root();
         if (bit(*operand_, 63)) return std::nullopt;
         return Invalidation{.tag = tag(), .compared = linear_of_space, .keeps_globals = true};
     }
@@ -209,8 +224,7 @@ class X86 final : public Isa {
     const uint64_t* tlb_control_;
     const uint64_t* nested_fault_address_;
     bool tags_by_nested_root_;
-    // By the host and by guests. Not the root itself: one root may serve every process in turn.
-    std::array<uint64_t, 2> roots_loaded_{};
+    std::array<Roots, 2> roots_;  // the host's, and the guests'
     LongModePaging paging_;
     LongModePaging nested_;
 };
