@@ -6,8 +6,7 @@ import pytest
 from conftest import options, trapsim
 
 SMALL = {"memory.size": "128M", "memory.touched": 0, "vm.page_size": "2M"}
-# Linux makes no transparent huge pages with less than 512 MB left to it.
-LARGE = SMALL | {"memory.size": "640M", "kernel.huge_pages": "madvise"}
+LARGE = SMALL | {"memory.size": "256M", "kernel.huge_pages": "madvise"}
 WORKLOAD = """
 disk = {has_disk}
 files = {files}

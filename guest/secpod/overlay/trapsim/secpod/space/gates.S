@@ -4,10 +4,16 @@
 
 #define NOP 0x90
 
-	.section .header, "a"
+/*
+ * The header is never run. It passes for code because a profile names code by its offset in a
+ * declared range, and the gates are a range of their own, so they take the name of these bytes.
+ */
+	.section .header, "ax"
+gates:
 	.quad	SECPOD_SIGNATURE, 0
 	.quad	code_end, constants_end, data_end
 	.quad	second_cli
+	.org	SECPOD_GATE_PAGE, 0
 
 	.section .gates, "ax"
 	.globl	entry_gate, up_call_entry
