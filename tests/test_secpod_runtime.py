@@ -60,7 +60,9 @@ def compiled(tmp_path):
     def compile_tool(source, model="large"):
         flags = ["-O2", "-fno-pie", "-fno-builtin", f"-mcmodel={model}", f"-I{RUNTIME}"]
         text, tool = f'#include "tool.h"\n{source}', tmp_path / "mine.tool"
-        subprocess.run(["gcc", *flags, "-xc", "-c", "-", "-o", tool], input=text.encode(), check=True)
+        subprocess.run(
+            ["gcc", *flags, "-xc", "-c", "-", "-o", tool], input=text.encode(), check=True
+        )
         return tool
 
     return compile_tool
@@ -177,7 +179,10 @@ CALLING = "int printk(void); int log(void) { return printk() + 1; }" + EMPTY
         ("int nothing;", "tool-lacks-its-descriptor"),
         ("extern int absent; int *p = &absent;" + EMPTY, "tool-needs-an-unknown-symbol"),
         (CALLING, "tool-calls-the-kernel"),
-        ("extern int printk; int get(void) { return printk; }" + EMPTY, "tool-cannot-reach-a-symbol"),
+        (
+            "extern int printk; int get(void) { return printk; }" + EMPTY,
+            "tool-cannot-reach-a-symbol",
+        ),
         (f"char big[{ARENA_BYTES}];" + EMPTY, "tools-are-too-large"),
         ('asm(".section .both, \\"awx\\"; nop");' + EMPTY, "tool-is-writable-and-executable"),
     ],

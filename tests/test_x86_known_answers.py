@@ -52,7 +52,9 @@ def checked(request, native, guests):
 @pytest.fixture(scope="module")
 def zen3(boot):
     settings = NO_WALK_CACHES | {"vm.page_size": "2M", "kernel.pcid": True}
-    return boot("kvm", [*STRAINS, "exec ./known strings 2560x4K"], settings, "--check", machine="zen3")
+    return boot(
+        "kvm", [*STRAINS, "exec ./known strings 2560x4K"], settings, "--check", machine="zen3"
+    )
 
 
 def test_check_passes_under_strain(checked):

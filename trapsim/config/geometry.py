@@ -50,9 +50,9 @@ def _check_tlbs(numbers: Mapping[str, int], settings: Mapping[str, Value]) -> No
         entries, ways = f"tlb.{array}entries", f"tlb.{array}ways"
         if numbers[entries] and numbers[ways]:
             _check_sets(ways, numbers[entries], numbers[ways], entries)
-    ways = numbers["tlb.l2.ways"] or numbers["tlb.l2.entries"]
-    if settings["tlb.l2.policy"] == "partitioned" and ways % numbers["tlb.l2.partitions"]:
-        raise InputError(f"tlb.l2.partitions must divide the L2 TLB's {ways} ways.")
+    l2_ways = numbers["tlb.l2.ways"] or numbers["tlb.l2.entries"]
+    if settings["tlb.l2.policy"] == "partitioned" and l2_ways % numbers["tlb.l2.partitions"]:
+        raise InputError(f"tlb.l2.partitions must divide the L2 TLB's {l2_ways} ways.")
 
 
 def check_bus_monitor(settings: Mapping[str, Value]) -> None:
@@ -73,7 +73,8 @@ def _check_isa(settings: Mapping[str, Value], isa: str) -> None:
         raise InputError("tlb.tagging = vpid is Intel's. An aarch64 machine takes asid or none.")
     if isa == "x86_64" and settings["timer.frequency"] != SECOND:
         raise InputError(
-            "on x86_64, timer.frequency must be 1GHz. The time-stamp counter follows core.frequency."
+            "on x86_64, timer.frequency must be 1GHz. "
+            "The time-stamp counter follows core.frequency."
         )
     if isa == "x86_64" and settings["tlb.contiguous_hint"]:
         raise InputError("x86_64 has no contiguous hint. Set tlb.contiguous_hint to false.")
