@@ -152,7 +152,8 @@ static const char *on_period(void) { return ++*periods > limit ? "too-often" : N
 const struct secpod_tool secpod_tool = { .start = start, .on_period = on_period };
 """
 TRAPPING = """
-static const char *on_trap(const char *name, unsigned long at) { return strcmp(name, "lidt") ? NULL : "no-lidt"; }
+static const char *on_trap(const char *name, unsigned long at)
+{ return strcmp(name, "lidt") ? NULL : "no-lidt"; }
 const struct secpod_tool secpod_tool = { .on_trap = on_trap };
 """
 
