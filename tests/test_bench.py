@@ -32,3 +32,16 @@ def test_doctor_passes_here_and_names_what_another_host_lacks():
     bare = trapsim("doctor", env={**os.environ, "PATH": ""})
     assert bare.returncode == 1
     assert "MISSING: install gcc-aarch64-linux-gnu" in bare.stdout
+
+
+def test_the_first_platforms_rows_keep_their_names_and_a_setting_keeps_to_it(monkeypatch, capsys):
+    monkeypatch.setattr(bench, "WORKLOADS", {"pipe": {}})
+    monkeypatch.setattr(bench, "_measure", lambda *_: {})
+    bench.bench(None, {}, repeats=1, as_json=True)
+    assert [tuple(row.values()) for row in json.loads(capsys.readouterr().out)] == [
+        ("pipe", "aarch64", "native"),
+        ("pipe/x86_64/native", "x86_64", "native"),
+        ("pipe/x86_64/kvm", "x86_64", "kvm"),
+    ]
+    bench.bench(None, {"timer.frequency": "50MHz"}, repeats=1, as_json=True)
+    assert json.loads(capsys.readouterr().out) == [{"workload": "pipe", "isa": "aarch64"}]

@@ -154,8 +154,13 @@ def test_the_two_writes_of_cr4_are_the_only_up_calls(any_run):
 
 
 def test_a_full_pool_ends_the_run_and_names_the_mend(tmp_path):
-    settings = options(SMALL | {"secpod.megabytes": 4, "memory.touched": "16M"})
-    run = ["run", "--system", "secpod", "--workload", "null-call", "--timeout", 900, *settings]
+    # Each process has some eight tables, and the pool holds 500.
+    workload = tmp_path / "w.toml"
+    workload.write_text(
+        'commands = [{ run = "for i in $(seq 200); do sleep 9 & done", region = "" }]'
+    )
+    settings = options(SMALL | {"secpod.megabytes": 4})
+    run = ["run", "--system", "secpod", "--workload", workload, "--timeout", 900, *settings]
     result = trapsim(*run, "--out", tmp_path / "out")
     assert result.returncode == 1
     assert "the guest's kernel panicked" in result.stderr

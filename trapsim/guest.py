@@ -49,7 +49,10 @@ def _word(value: Value) -> str:
 
 
 def _filled(point: Point, arguments: Sequence[str]) -> list[str]:
-    words = {name: ",".join(_word(value).split()) for name, value in point.settings.items()}
+    words = {name: _word(value) for name, value in point.settings.items()}
+    for name, declared in point.system.parameters.items():
+        if declared.kind == "words":
+            words[name] = ",".join(words[name].split())
     return [_Argument(text).substitute(words) for text in arguments]
 
 

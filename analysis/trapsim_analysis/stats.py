@@ -98,7 +98,7 @@ def extra_over(table: pd.DataFrame, baseline: str) -> pd.DataFrame:
 
 def with_clients_apart(stats: pd.DataFrame) -> pd.DataFrame:
     """A client's region becomes the one metric CLIENT_CYCLES of its server's."""
-    is_client = stats["region"].str.endswith(CLIENT_SUFFIX)
+    is_client = stats["region"].isin({name + CLIENT_SUFFIX for name in set(stats["region"])})
     cycles = stats[is_client & (stats["metric"] == "cycles")]
     servers = cycles["region"].str.removesuffix(CLIENT_SUFFIX)
     return pd.concat([stats[~is_client], cycles.assign(region=servers, metric=CLIENT_CYCLES)])

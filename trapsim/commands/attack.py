@@ -95,6 +95,8 @@ def attack_system(system: System, out: Path, force: bool) -> None:
     show_table("", COLUMNS, rows, text_columns=len(COLUMNS))
     show(f"\nResults: {out}")
     for name, label, outcome, _ in rows:
+        if outcome == "detected" and system.attacks[name].must_block:
+            raise TrapsimError(f"{label} should block {name}, but only detected it.")
         if (outcome == "succeeded") == (label == system.name):
             raise TrapsimError(
                 f"only {system.name} should stop {name}, but its outcome on {label} is: {outcome}."

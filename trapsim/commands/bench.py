@@ -12,8 +12,8 @@ from trapsim.backends import qemu
 from trapsim.build.targets import ensure_for
 from trapsim.commands.bench_sweeps import bitmap_sweep_ratio, tlb_sweep_share
 from trapsim.commands.terminal import note, show, show_table
-from trapsim.config.point import Point, resolve
-from trapsim.config.system import all_systems
+from trapsim.config.point import Point, machine_for, resolve
+from trapsim.config.system import all_systems, load_system
 from trapsim.config.workload import Workload, load_workload
 from trapsim.errors import TrapsimError, tail
 from trapsim.guest import prepare_boot
@@ -25,8 +25,10 @@ WORKLOADS: dict[str, dict[str, object]] = {
     "gzip": {},
     "untar": {},
 }
-# What is timed when no system or machine is named.
+# What is timed when no system, machine or setting is given.
 PLATFORMS = (("native", "juno-a57"), ("native", "sandy-bridge"), ("kvm", "sandy-bridge"))
+# Only the region is measured, and the model is on throughout it. A nested boot is slow.
+X86_BOOT: dict[str, object] = {"vm.page_size": "2M", "memory.touched": "16M"}
 # Also timed with and without the bus monitor, on the system that has one, and in sweeps.
 MONITORED = "untar"
 MONITOR_SPEEDS = ("unmonitored_mips", "monitor_mips")
@@ -135,12 +137,14 @@ def _show_extras(extras: Mapping[str, float]) -> None:
 
 
 def _points(system: str, machine: str | None, settings: Mapping[str, object]) -> list[Point]:
+    is_x86 = machine_for(load_system(system), machine).isa == "x86_64"
+    boot = X86_BOOT if is_x86 else {"model.always_on": True}
     return [
         resolve(
             system,
             _in_one_region(load_workload(name)),
             machine,
-            {"model.always_on": True, **own, **settings},
+            {**boot, **own, **settings},
         )
         for name, own in WORKLOADS.items()
     ]
@@ -153,8 +157,9 @@ def bench(
     as_json: bool,
     machine: str | None = None,
 ) -> None:
-    """With no system and no machine, each of PLATFORMS, and each row names its system."""
-    platforms = [(system or "native", machine)] if system or machine else [*PLATFORMS]
+    """Of several platforms, each row names its system. No two rows have the same `workload`."""
+    is_chosen = system or machine or settings
+    platforms = [(system or "native", machine)] if is_chosen else [*PLATFORMS]
     points = [point for platform in platforms for point in _points(*platform, settings)]
     results: list[dict[str, str | float]] = []
     extras: dict[str, float] = {}
@@ -168,6 +173,8 @@ def bench(
             extras = _measure_extras(point, settings, built, repeats)
             speeds |= extras
         which = {"system": point.system.name} if len(platforms) > 1 else {}
+        if any(row["workload"] == name for row in results):
+            name = f"{name}/{isa}/{point.system.name}"
         results.append({"workload": name, "isa": isa, **which, **speeds})
     if as_json:
         show(json.dumps(results, indent=1))
@@ -175,7 +182,7 @@ def bench(
     title = f"Million guest instructions a second, median of {repeats}"
     columns = ["system", "workload", "ISA", "trapsim", "cache plugin", "empty callbacks"]
     rows = (
-        [point.system.name, *(str(row[key]) for key in ("workload", "isa", *SPEEDS))]
+        [point.system.name, point.workload.name, *(str(row[key]) for key in ("isa", *SPEEDS))]
         for point, row in zip(points, results, strict=True)
     )
     show_table(title, columns, rows, text_columns=3)

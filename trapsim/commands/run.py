@@ -3,7 +3,7 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from trapsim.commands.monitor import LOSSES, show_monitor
@@ -49,9 +49,24 @@ def warn_of_oddities(run: Run) -> None:
 
 
 def warn_of_idle_settings(points: Iterable[Point], names: Iterable[str]) -> None:
-    is_set = any(name.startswith("mbm.") for name in names)
-    if is_set and not any(point.has_bus_monitor for point in points):
-        note(f"warning: the mbm.* settings change nothing here. {bus_monitor_advice()}")
+    """Also of settings that a system can run with, but was not designed for."""
+    points, groups = list(points), {name.partition(".")[0] for name in names}
+    parts: dict[str, tuple[Callable[[Point], bool], str]] = {
+        "mbm": (lambda point: point.has_bus_monitor, bus_monitor_advice()),
+        "disk": (lambda point: point.workload.disk, "A workload has one with disk = true."),
+        "link": (lambda point: point.workload.network, "A workload has one with network = true."),
+    }
+    for group, (is_there, advice) in parts.items():
+        if group in groups and not any(map(is_there, points)):
+            note(f"warning: the {group}.* settings change nothing here. {advice}")
+    unmet = (
+        need.otherwise
+        for point in points
+        for need in point.system.needs
+        if not need.is_met(point.settings)
+    )
+    for text in dict.fromkeys(unmet):
+        note(f"warning: {text}")
 
 
 def record_point(point: Point, out: Path, force: bool, timeout: float) -> tuple[Run, list[str]]:

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """A system file: how the one guest kernel is booted to get this protection, and its probes."""
 
+from collections.abc import Mapping
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
@@ -9,6 +10,7 @@ from trapsim.config import files
 from trapsim.config.declared import Declared
 from trapsim.config.metrics import Metric, all_metrics
 from trapsim.config.parameters import Parameter
+from trapsim.config.values import Value
 
 MOST_COUNTERS = 16  # TRAPSIM_COUNTERS, in marker.h
 
@@ -30,6 +32,8 @@ class Attack(files.Record):
     alarm: str = ""
     fault: str = ""
     logged: str = ""
+    # An alarm is then not enough: the act must also have had no effect.
+    must_block: bool = False
 
 
 class BusMonitorSwitch(files.Record):
@@ -42,6 +46,18 @@ class BusMonitorSwitch(files.Record):
 
 class Counter(files.Record):
     description: str
+
+
+class Need(files.Record):
+    """A sum of parameters, each times its factor, that must reach `least`."""
+
+    sum: dict[str, float]
+    least: float
+    otherwise: str  # the cause and the mend
+    only_warns: bool = False
+
+    def is_met(self, settings: Mapping[str, Value]) -> bool:
+        return sum(int(settings[name]) * factor for name, factor in self.sum.items()) >= self.least
 
 
 def _is_new_metric(name: str) -> str:
@@ -72,6 +88,7 @@ class System(files.Record):
     vmm_arguments: tuple[str, ...] = ()
     # In the order of trapsim_count()'s index.
     counters: Annotated[Counters, Field(max_length=MOST_COUNTERS)] = {}
+    needs: tuple[Need, ...] = ()
 
     def own_metrics(self) -> dict[str, Metric]:
         return {name: Metric(name, "count", c.description) for name, c in self.counters.items()}

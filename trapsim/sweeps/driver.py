@@ -99,7 +99,7 @@ def run_sweep(
     """Points may have failed: see `Sweep.raise_failures`."""
     _check_pool(jobs, scheduler)
     grid = grid_of(experiment)
-    warn_of_idle_settings((cell.point for cell in grid.cells), experiment.set)
+    warn_of_idle_settings((cell.point for cell in grid.cells), [*experiment.set, *experiment.vary])
     out = out or default_folder("sweep")
     require_outside(out, {path for cell in grid.cells for path in cell.point.workload.files})
     with result_folder(out, force, may_widen=True) as folder:
