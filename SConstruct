@@ -32,6 +32,8 @@ WARNINGS = [
 ]
 # The block vectoriser packs pairs of times into one register, which lengthens the hot path.
 OPTIMISE = ["-O3", "-flto", "-fno-tree-slp-vectorize"]
+# Short loops stay loops, and do not become calls of memmove.
+OPTIMISE += ["-fno-tree-loop-distribute-patterns"]
 host = Environment(
     ENV={"PATH": os.environ["PATH"]},
     CPPPATH=["#", "#guest/include", "#qemu-plugins/qemu/overlay/include"],

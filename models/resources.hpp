@@ -69,7 +69,16 @@ class Pool {
     explicit Pool(size_t units) : free_at_(units) {}
 
     // When the unit that frees first is free. Assign to it the time that it is busy until.
-    Cycle& earliest() { return *std::min_element(free_at_.begin(), free_at_.end()); }
+    Cycle& earliest() {
+        // Written so that the compiler needs no branch, which could not be predicted.
+        size_t first = 0;
+        Cycle least = free_at_[0];
+        for (size_t unit = 1; unit < free_at_.size(); ++unit) {
+            first += (unit - first) * size_t{free_at_[unit] < least};
+            least = std::min(least, free_at_[unit]);
+        }
+        return free_at_[first];
+    }
 
   private:
     std::vector<Cycle> free_at_;
@@ -88,7 +97,8 @@ class Ring {
 
     void push(const Entry& entry) {
         *oldest_ = entry;
-        if (++oldest_ == entries_.data() + entries_.size()) oldest_ = entries_.data();
+        if (++oldest_ == entries_.data() + entries_.size()) [[unlikely]]
+            oldest_ = entries_.data();
     }
 
   private:

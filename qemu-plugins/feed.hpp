@@ -38,7 +38,7 @@ class Feed {
     Translated& new_block(const void* host_address);
     void forget_blocks();
 
-    void begin_block(const Block& block) {
+    [[gnu::always_inline]] void begin_block(const Block& block) {
         end_block(*pc_);
         pending_ = &block;
         pending_pc_ = *pc_;
@@ -96,11 +96,11 @@ class Feed {
 
     Feed(const std::string& folder, const Parameters& parameters);
 
-    void end_block(uint64_t next_pc) {
+    [[gnu::always_inline]] void end_block(uint64_t next_pc) {
         if (pending_ != nullptr) time_block(pending_->length, next_pc);
     }
 
-    void time_block(size_t completed, uint64_t next_pc) {
+    [[gnu::always_inline]] void time_block(size_t completed, uint64_t next_pc) {
         const BlockRun run{
             *pending_, {pending_pc_}, completed, {&accesses_[1], last_access_ + 1}, {next_pc}};
         machine_.execute(run);
@@ -115,7 +115,7 @@ class Feed {
 
     void attach_monitor(const Parameters& parameters, const std::vector<Parameters>& riders);
     [[gnu::noinline]] void time_riders(const BlockRun& run);
-    void run_monitor();
+    [[gnu::noinline]] void run_monitor();
     const Instruction* end_block_before(uint64_t pc);
     Cycle cycle_at(int64_t nanoseconds) const;
 

@@ -38,8 +38,10 @@ void on_block(unsigned /*cpu*/, void* block) {
     guarded([&] { feed->begin_block(*static_cast<const Block*>(block)); });
 }
 
+// The size is read from QEMU's own encoding, to save a call. --check takes it from the API, and a
+// checked run gives the same numbers.
 void on_access(unsigned /*cpu*/, qemu_plugin_meminfo_t info, uint64_t address, void* data) {
-    feed->record(index_in(data), address, 1U << qemu_plugin_mem_size_shift(info));
+    feed->record(index_in(data), address, 1U << bits(info, 6, 4));
 }
 
 void on_checked_access(unsigned /*cpu*/, qemu_plugin_meminfo_t info, uint64_t address, void* data) {

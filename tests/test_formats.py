@@ -52,3 +52,15 @@ def test_a_bus_trace_of_format_1_gives_its_two_events(command):
         "0x40000040,0xff,0x807060504030201",
         "0x40000050,0x3,0x1211",
     ]
+
+
+def test_the_x86_files_of_format_1_resolve_and_open_as_they_did():
+    folder = FORMATS / "1/x86"
+    stored = json.loads((folder / "result/manifest.json").read_text())["configuration"]
+    workload = load_workload(str(folder / "workload.toml"))
+    point = resolve("secpod", workload, str(folder / "machine.toml"))
+    assert stored.items() <= point.settings.items()
+    stats = load(folder / "result")
+    assert len(stats) == len((folder / "result/stats.csv").read_text().splitlines()) - 1
+    assert stats.query("metric == 'secpod.crossings'")["value"].sum() > 0
+    assert set(stats["region"]) == {"fetch", "fetch.client"}

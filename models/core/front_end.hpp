@@ -30,8 +30,7 @@ class FrontEnd {
         const VirtAddr last = pc + (branch.length - 1);
         if (last.line() == line_) [[likely]]
             return;
-        line_ = last.line();
-        fetch_line(last, last.page() == run.pc.page() ? run.block.actual_address : unmapped);
+        fetch_straddled(last, last.page() == run.pc.page() ? run.block.actual_address : unmapped);
     }
 
     // Holds dispatch until then, without charging: an older instruction is what it waits for.
@@ -63,13 +62,20 @@ class FrontEnd {
     void refetch() { line_ = CacheLine::none; }
 
   private:
+    [[gnu::noinline]] void fetch_straddled(VirtAddr last, PhysAddr actual) {
+        line_ = last.line();
+        fetch_line(last, actual);
+    }
+
     void fetch_line(VirtAddr pc, PhysAddr actual) {
         ledger_.wait(dispatch_.next_cycle(), Metric::cycles_dispatch);
         Cycle time = dispatch_.next_cycle();
         const Translation& page = mmu_.translate_code(pc, actual, time);
-        time = page.type == MemoryType::cached
-                   ? caches_.fetch({page.apply(pc.value)}, time)
-                   : caches_.access_uncached(page.type, false, time).ready;
+        if (page.type == MemoryType::cached) [[likely]] {
+            time = caches_.fetch({page.apply(pc.value)}, time);
+        } else {
+            time = caches_.access_uncached(page.type, false, time).ready;
+        }
         stall(time, Metric::cycles_fetch);
     }
 

@@ -24,21 +24,19 @@ class OutOfOrderCore final : public Core {
     [[gnu::flatten]] void run(const BlockRun& run) override {
         AccessCursor accesses{run.accesses};
         VirtAddr pc = run.pc;
-        const Instruction* instructions = run.block.instructions.data();
-        const size_t completed = run.completed;
-        for (size_t index = 0; index < completed; ++index) {
-            const Instruction& instruction = instructions[index];
+        const Instruction* first = run.block.instructions.data();
+        for (const Instruction& instruction : std::span{first, run.completed}) {
             front_.fetch(pc, run);
-            if (instruction.kind == Kind::compute) {
+            if (instruction.kind == Kind::compute) [[likely]] {
                 compute(instruction, schedule(instruction));
             } else if (instruction.kind == Kind::branch) {
                 front_.fetch_end(instruction, pc, run);
                 front_.redirect(instruction, pc, run.next_pc,
                                 compute(instruction, schedule(instruction)));
-            } else if (runs_when_oldest(instruction.kind)) {
-                run_oldest(instruction, accesses.take_all(index));
+            } else if (runs_when_oldest(instruction.kind)) [[unlikely]] {
+                run_oldest(instruction, accesses.take_all(&instruction - first));
             } else {
-                run_other(instruction, accesses.take(index));
+                run_other(instruction, accesses.take(&instruction - first));
             }
             pc = pc + instruction.length;
         }
@@ -46,14 +44,14 @@ class OutOfOrderCore final : public Core {
 
   private:
     void run_other(const Instruction& instruction, const Access* access) {
-        if (instruction.kind == Kind::load && access != nullptr) {
-            load(instruction, *access);
-        } else if (instruction.kind == Kind::load_compute && access != nullptr) {
-            load_and_compute(instruction, *access);
-        } else if (access != nullptr) {
-            store(instruction, *access);
-        } else {
+        if (access == nullptr) [[unlikely]] {
             divide(instruction);
+        } else if (instruction.kind == Kind::load) {
+            load(instruction, *access);
+        } else if (instruction.kind == Kind::load_compute) {
+            load_and_compute(instruction, *access);
+        } else {
+            store(instruction, *access);
         }
     }
 
@@ -100,7 +98,7 @@ class OutOfOrderCore final : public Core {
         return done;
     }
 
-    void divide(const Instruction& instruction) {
+    [[gnu::noinline]] void divide(const Instruction& instruction) {
         Issue issue = schedule(instruction);
         issue.issued = std::max(issue.issued, divider_free_);
         divider_free_ = compute(instruction, issue);
@@ -147,7 +145,8 @@ class OutOfOrderCore final : public Core {
         memory_.commit(instruction, access, placement, data_ready);
     }
 
-    void run_oldest(const Instruction& instruction, std::span<const Access> accesses) {
+    [[gnu::noinline]] void run_oldest(const Instruction& instruction,
+                                      std::span<const Access> accesses) {
         ledger_.wait(front_.dispatch(reorder_buffer_.oldest()), Metric::cycles_dispatch);
         const Cycle done = execute_oldest(instruction, accesses);
         for (const Register result : instruction.results) ready_[result] = done;

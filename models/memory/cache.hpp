@@ -40,9 +40,7 @@ class Cache {
         CacheLine* line = peek(number);
         if (line == nullptr) return nullptr;
         CacheLine* first = &most_recent(number);
-        const CacheLine found = *line;
-        std::move_backward(first, line, line + 1);
-        *first = found;
+        put_first(*line, first, line);
         return first;
     }
 
@@ -50,8 +48,7 @@ class Cache {
     CacheLine insert(const CacheLine& line) {
         const std::span<CacheLine> set = set_of(line.number);
         const CacheLine victim = set.back();
-        std::move_backward(set.begin(), set.end() - 1, set.end());
-        set.front() = line;
+        put_first(line, &set.front(), &set.back());
         return victim;
     }
 
@@ -69,6 +66,12 @@ class Cache {
     void clear() { std::fill(lines_.begin(), lines_.end(), CacheLine{}); }
 
   private:
+    // Moves the lines before `vacated` down by one. A set is too short to repay a call of memmove.
+    static void put_first(CacheLine line, CacheLine* first, CacheLine* vacated) {
+        for (; vacated != first; --vacated) *vacated = *(vacated - 1);
+        *first = line;
+    }
+
     std::span<CacheLine> set_of(uint64_t number) { return {&most_recent(number), ways_}; }
 
     uint64_t ways_;

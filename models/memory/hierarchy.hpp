@@ -29,7 +29,7 @@ class Hierarchy {
     // An instruction-cache hit is part of the pipeline, and takes no time.
     Cycle fetch(PhysAddr address, Cycle start) {
         const CacheLine& line = l1i_.most_recent(address.line());
-        if (line.number == address.line() && !line.prefetched)
+        if (line.number == address.line() && !line.prefetched) [[likely]]
             return std::max<Cycle>(start, line.ready);
         return fetch_slowly(address.line(), start);
     }
@@ -66,7 +66,8 @@ class Hierarchy {
 
     Response access(uint64_t number, Cycle start, bool is_write) {
         CacheLine& line = l1d_.most_recent(number);
-        if (line.number != number || line.prefetched) return access_slowly(number, start, is_write);
+        if (line.number != number || line.prefetched) [[unlikely]]
+            return access_slowly(number, start, is_write);
         if (is_write) line.dirty = true;
         return hit(line, start + l1d_latency_, Metric::cycles_l1d);
     }

@@ -61,7 +61,7 @@ class Mmu {
                                  Cycle& time) {
         const Translation* entry = side.tlb.recent(address.value, space_.tag);
         if (entry == nullptr) entry = side.huge.recent(address.value, space_.tag);
-        if (entry == nullptr || (entry->rights & needed) == 0) {
+        if (entry == nullptr || (entry->rights & needed) == 0) [[unlikely]] {
             entry = &translate_slowly(side, address, needed, time);
         }
         time = std::max(time, entry->ready);

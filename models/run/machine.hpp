@@ -46,9 +46,9 @@ class Machine {
     // When an access to a device's register, if it were the next instruction, would leave the core.
     Cycle device_access_time() const { return std::max(now(), core_->stores_done()); }
 
-    void execute(const BlockRun& run) {
+    [[gnu::always_inline]] void execute(const BlockRun& run) {
         const uint64_t retired = run.retired();
-        if (is_timing_) {
+        if (is_timing_) [[likely]] {
             if (!monitors_.empty()) enter_code(run.pc);
             if (profiler_) [[unlikely]]
                 profile(run);
@@ -106,8 +106,8 @@ class Machine {
         }
     }
 
-    void end_window_phase(uint64_t instructions);
-    void apply_last_instruction(const Block& block);
+    [[gnu::noinline]] void end_window_phase(uint64_t instructions);
+    [[gnu::noinline]] void apply_last_instruction(const Block& block);
     void apply(const Marker& marker);
     void cross_privilege(Kind kind);
     void declare_monitor(const Marker& marker);
@@ -119,8 +119,8 @@ class Machine {
     void end(Ending ending);
     void switch_mode(std::optional<Privilege> privilege = std::nullopt);
     const MonitorCode* monitor_at(VirtAddr pc) const;
-    void enter_code(VirtAddr pc);
-    void profile(const BlockRun& run);
+    [[gnu::noinline]] void enter_code(VirtAddr pc);
+    [[gnu::noinline]] void profile(const BlockRun& run);
     void follow_regions();
     void set_owner(Owner owner);
     void settle();

@@ -36,7 +36,9 @@ struct Registers {
         if (number && count < size && std::ranges::count(listed(), *number) == 0)
             numbers[count++] = *number;
     }
-    std::span<const Register> listed() const { return {numbers.data(), count}; }
+    std::span<const Register> listed() const {
+        return {numbers.data(), std::min<size_t>(count, size)};
+    }
 
     std::array<Register, size> numbers{};
     uint8_t count = 0;
@@ -184,8 +186,8 @@ class Slots {
                               std::span<const Register> data) {
         Instruction slot{.kind = kind, .port = kind == Kind::store ? Port::store : Port::load};
         std::ranges::copy(address.listed(), slot.sources.begin());
-        std::ranges::copy(data, slot.data.begin());
-        slot.data_count = data.size();
+        slot.data_count = std::min(data.size(), slot.data.size());
+        std::copy_n(data.begin(), slot.data_count, slot.data.begin());
         return slot;
     }
 
