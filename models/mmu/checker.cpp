@@ -38,7 +38,7 @@ void Checker::suspect(const Translation& entry, VirtAddr address, const std::str
 
     const std::string model =
         entry.rights != 0 ? "maps it to frame " + hex(entry.apply(address.value) >> page_shift) +
-                                " (domain " + std::to_string(entry.tag.domain()) +
+                                " (domain " + std::to_string(entry.tag.owner()) +
                                 ", address space " + std::to_string(entry.tag.space()) + ")"
                           : "finds no mapping";
     suspects_.push_back(

@@ -81,9 +81,16 @@ const Translation* Mmu::look_up(Side& side, VirtAddr address, Cycle& time) {
     const std::optional<Translation> walked = walker_.walk(address, space_, time);
     if (!walked) return nullptr;
     latest_ = *walked;
-    if (l2_holds_huge_ || latest_.shift == page_shift) side.l2.insert(latest_);
+    if (l2_holds_huge_ || latest_.shift == page_shift) count_eviction(side.l2.insert(latest_));
     side.array_for(latest_).insert(latest_);
     return &latest_;
+}
+
+void Mmu::count_eviction(std::optional<Tag> evicted) {
+    if (!evicted) return;
+    ledger_.count(Metric::tlb_l2_evictions);
+    if (evicted->owner() != space_.tag.owner() || evicted->regime() != space_.tag.regime())
+        ledger_.count(Metric::tlb_l2_foreign_evictions);
 }
 
 const Translation& Mmu::translate_slowly(Side& side, VirtAddr address, Rights needed, Cycle& time) {

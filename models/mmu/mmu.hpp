@@ -73,6 +73,7 @@ class Mmu {
     [[gnu::noinline]] const Translation& translate_slowly(Side& side, VirtAddr address,
                                                           Rights needed, Cycle& time);
     const Translation* look_up(Side& side, VirtAddr address, Cycle& time);
+    void count_eviction(std::optional<Tag> evicted);
     void flush_untagged(Tag last, Tag next);
 
     Ledger& ledger_;

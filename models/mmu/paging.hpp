@@ -24,6 +24,8 @@ struct WalkStep {
     MemoryType type = MemoryType::cached;
     bool global = false;
     bool is_clean = false;
+    bool is_unmarked = false;         // the walk must set the accessed bit of the entry just read
+    bool is_read_only_table = false;  // by the nested tables
 };
 
 class Paging {

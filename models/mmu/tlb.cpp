@@ -34,13 +34,15 @@ const Translation* Tlb::find(uint64_t address, Tag tag) {
     return best;
 }
 
-void Tlb::insert(const Translation& translation) {
-    if (!is_present()) return;
+std::optional<Tag> Tlb::insert(const Translation& translation) {
+    if (!is_present()) return std::nullopt;
     shifts_ |= uint64_t{1} << translation.shift;
     Translation& slot = policy_->victim(set_of(translation.input, translation.shift), translation);
+    const std::optional<Tag> evicted = slot.is_valid() ? std::optional{slot.tag} : std::nullopt;
     slot = translation;
     slot.last_use = ++uses_;
     hint(translation.input) = &slot;
+    return evicted;
 }
 
 void Tlb::invalidate(const Invalidation& invalidation) {

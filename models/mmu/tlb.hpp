@@ -29,7 +29,8 @@ class Tlb {
     // The smallest entry that holds the address.
     const Translation* find(uint64_t address, Tag tag);
 
-    void insert(const Translation& translation);
+    // Returns the tag of the entry that made room, if one had to.
+    std::optional<Tag> insert(const Translation& translation);
     void invalidate(const Invalidation& invalidation);
 
   private:

@@ -27,7 +27,9 @@ constexpr Rights of_both(Rights wanted) { return of_user(wanted) | of_kernel(wan
 struct Tag {
     static constexpr uint64_t space_field = 0xffff;                   // an ASID
     static constexpr uint64_t domain_field = uint64_t{0xffff} << 16;  // a VMID
-    static constexpr uint64_t regime_field = uint64_t{0xff} << 32;    // such as EL1&0, or EL2
+    static constexpr uint64_t regime_field = uint64_t{0xf} << 32;     // such as EL1&0, or EL2
+    static constexpr unsigned view_shift = 36;
+    static constexpr uint64_t view_field = uint64_t{0xf} << view_shift;  // a nested root's number
     static constexpr uint64_t paging_off = uint64_t{1} << 40;
     static constexpr uint64_t guest_physical = uint64_t{1} << 41;
     static constexpr unsigned root_shift = 42;
@@ -43,9 +45,12 @@ struct Tag {
     constexpr uint16_t domain() const { return (value & domain_field) >> 16; }
     constexpr uint8_t regime() const { return (value & regime_field) >> 32; }
 
+    // The `domain` of the results, which tells apart the numbered roots of one VPID too.
+    constexpr uint16_t owner() const { return domain() + ((value & view_field) >> view_shift); }
+
     // The tag of this virtual machine's nested translations.
     constexpr Tag nested() const {
-        return {(value & (regime_field | domain_field | root_field)) | guest_physical};
+        return {(value & (regime_field | domain_field | view_field | root_field)) | guest_physical};
     }
     constexpr bool operator==(const Tag&) const = default;
 };
@@ -65,6 +70,7 @@ struct Translation {
     Rights rights = 0;
     MemoryType type = MemoryType::cached;
     bool is_clean = false;  // it lacks the right to write only until a walk sets its dirty bit
+    bool is_read_only_table = false;
 
     bool is_valid() const { return tag != Tag{}; }
     bool is_global() const { return compared != Tag::every_field; }

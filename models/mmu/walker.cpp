@@ -15,7 +15,8 @@ Translation entry_for(uint64_t address, Tag tag, const WalkStep& step, uint8_t s
             .mapping_shift = shift,
             .rights = step.rights,
             .type = step.type,
-            .is_clean = step.is_clean};
+            .is_clean = step.is_clean,
+            .is_read_only_table = step.is_read_only_table};
 }
 
 // One entry for both dimensions covers the smaller page, and allows what both allow.
@@ -76,7 +77,8 @@ WalkStep Walker::descend(const Dimension& dimension, uint64_t address, Cycle& ti
         step = {.kind = Kind::table,
                 .address = cached->output,
                 .shift = static_cast<uint8_t>(cached->shift - level_bits),
-                .rights = cached->rights};
+                .rights = cached->rights,
+                .is_read_only_table = cached->is_read_only_table};
     } else if (!locate(dimension, step, time)) {
         return {};
     }
@@ -100,7 +102,8 @@ WalkStep Walker::read_entry(const Dimension& dimension, const WalkStep& table, u
     ledger_.wait(time, dimension.cause);
     ledger_.count(Metric::walk_refs);
     if (dimension.cause == Metric::cycles_nested_walk) ledger_.count(Metric::walk_nested_refs);
-    return dimension.paging.follow(table, *descriptor);
+    const WalkStep next = dimension.paging.follow(table, *descriptor);
+    return next.is_unmarked && table.is_read_only_table ? WalkStep{} : next;
 }
 
 // Turns the guest-physical address of a guest's table into a physical one.
@@ -109,6 +112,7 @@ bool Walker::locate(const Dimension& dimension, WalkStep& table, Cycle& time) {
     const auto nested = translate_nested({table.address}, *dimension.outer, time);
     if (!nested || (nested->rights & dimension.outer->nested->needed_by_walks()) == 0) return false;
     table.address = nested->apply(table.address);
+    table.is_read_only_table = (nested->rights & rights::of_kernel(rights::write)) == 0;
     return true;
 }
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #include "models/run/machine.hpp"
 
+#include <utility>
+
 namespace trapsim {
 namespace {
 
@@ -10,6 +12,12 @@ constexpr uint64_t most_alarms = 100'000;
 
 std::string text_of(const trapsim_payload& payload) {
     return {payload.bytes, strnlen(payload.bytes, sizeof payload.bytes)};
+}
+
+size_t counter_at(uint64_t index) {
+    if (index >= TRAPSIM_COUNTERS)
+        throw std::runtime_error("the guest used a counter past the last, which is 15");
+    return index;
 }
 
 }  // namespace
@@ -162,9 +170,18 @@ void Machine::apply(const Marker& marker) {
             end_program(marker.number);
             break;
         case TRAPSIM_COUNT:
-            if (marker.payload.words[0] >= TRAPSIM_COUNTERS)
-                throw std::runtime_error("the guest used a counter past the last, which is 15");
-            if (is_timing_) ledger_.count_for_guest(marker.payload.words[0], marker.number);
+            return count_for_guest(marker.payload.words[0], marker.number);
+        case TRAPSIM_COUNT_ONE:
+            return count_for_guest(marker.number, 1);
+        case TRAPSIM_START_CLOCK:
+            clocks_started_[counter_at(marker.number)] = now();
+            return;
+        case TRAPSIM_STOP_CLOCK:
+            if (const auto start = std::exchange(clocks_started_[counter_at(marker.number)], {}))
+                count_for_guest(marker.number, now() - *start);
+            return;
+        case TRAPSIM_CLOCK_EXIT:
+            if (const size_t counter = counter_at(marker.number); exit_) exit_->counter = counter;
             return;
         case TRAPSIM_CLIENT:
             turn_client(marker.number != 0);
@@ -174,6 +191,11 @@ void Machine::apply(const Marker& marker) {
                                      std::to_string(marker.kind));
     }
     update_timing();
+}
+
+void Machine::count_for_guest(uint64_t index, uint64_t amount) {
+    const size_t counter = counter_at(index);
+    if (is_timing_) ledger_.count_for_guest(counter, amount);
 }
 
 // With one virtual machine, its regions and the host's are the same.
@@ -248,6 +270,7 @@ void Machine::update_timing() {
     if (!was_timing) {
         mmu_.forget();
         exit_.reset();
+        clocks_started_ = {};
         core_->restart(0, Metric::cycles_serialise);
     }
     switch_mode();
@@ -284,10 +307,11 @@ void Machine::switch_mode(std::optional<Privilege> privilege) {
     if (exit_ && context_of_mode_ != Context::hypervisor && !is_client_) {
         if (window_.phase() == Window::Phase::measure)
             regions_.add_exit(exit_->reason, now() - exit_->time);
+        if (exit_->counter) ledger_.count_for_guest(*exit_->counter, now() - exit_->time);
         exit_.reset();
     }
     privilege_ = mode.privilege;
-    set_owner({context_of_mode_, mode.space.tag.domain()});
+    set_owner({context_of_mode_, mode.space.tag.owner()});
 }
 
 const Machine::MonitorCode* Machine::monitor_at(VirtAddr pc) const {

@@ -96,6 +96,7 @@ class Machine {
     struct Exit {
         Metric reason;
         Cycle time;
+        std::optional<size_t> counter = std::nullopt;  // of the guest's, for its cycles
     };
 
     void advance_window(uint64_t instructions) {
@@ -110,6 +111,7 @@ class Machine {
     [[gnu::noinline]] void apply_last_instruction(const Block& block);
     void apply(const Marker& marker);
     void cross_privilege(Kind kind);
+    void count_for_guest(uint64_t index, uint64_t amount);
     void declare_monitor(const Marker& marker);
     void turn_client(bool is_client);
     void end_program(uint64_t status);
@@ -144,6 +146,7 @@ class Machine {
     Timeline timeline_;
     std::optional<Exit> exit_;  // that the guest has not yet come back from
     std::optional<Metric> being_delivered_;
+    std::array<std::optional<Cycle>, TRAPSIM_COUNTERS> clocks_started_;
 
     uint64_t frequency_;
     Cycle entry_cycles_;

@@ -17,6 +17,10 @@ enum trapsim_marker {
 	TRAPSIM_EXIT = 7,
 	TRAPSIM_COUNT = 8,
 	TRAPSIM_CLIENT = 9,
+	TRAPSIM_START_CLOCK = 10,
+	TRAPSIM_STOP_CLOCK = 11,
+	TRAPSIM_CLOCK_EXIT = 12,
+	TRAPSIM_COUNT_ONE = 13,
 };
 
 /* A marker carries one number, and this many bytes of text or data. */
@@ -51,6 +55,14 @@ static inline void trapsim_marker(enum trapsim_marker marker, unsigned long numb
 			 : "memory");
 }
 
+static inline void trapsim_short_marker(enum trapsim_marker marker, unsigned long number)
+{
+	register unsigned long x0 __asm__("x0") = marker;
+	register unsigned long x1 __asm__("x1") = number;
+
+	__asm__ volatile(".inst 0xff5a0110" : "+r"(x0) : "r"(x1) : "memory");
+}
+
 #elif defined(__x86_64__)
 
 #define TRAPSIM_MARKER_INSTRUCTION ".byte 0x0f, 0x04, 0x5a, 0x00"
@@ -67,6 +79,15 @@ static inline void trapsim_marker(enum trapsim_marker marker, unsigned long numb
 			 :
 			 : "D"((unsigned long)marker), "S"(number), "d"(payload->words[0]),
 			   "c"(payload->words[1]), "r"(r8), "r"(r9), "r"(r10), "r"(r11)
+			 : "rax", "memory");
+}
+
+/* A marker with no payload costs the path that it measures less. */
+static inline void trapsim_short_marker(enum trapsim_marker marker, unsigned long number)
+{
+	__asm__ volatile(TRAPSIM_MARKER_INSTRUCTION
+			 :
+			 : "D"((unsigned long)marker), "S"(number)
 			 : "rax", "memory");
 }
 
@@ -130,6 +151,28 @@ static inline void trapsim_count(unsigned long index, unsigned long amount)
 
 	which.words[0] = index;
 	trapsim_marker(TRAPSIM_COUNT, amount, &which);
+}
+
+static inline void trapsim_count_one(unsigned long index)
+{
+	trapsim_short_marker(TRAPSIM_COUNT_ONE, index);
+}
+
+/* The cycles from here to trapsim_stop_clock() are added to the counter at @index. */
+static inline void trapsim_start_clock(unsigned long index)
+{
+	trapsim_short_marker(TRAPSIM_START_CLOCK, index);
+}
+
+static inline void trapsim_stop_clock(unsigned long index)
+{
+	trapsim_short_marker(TRAPSIM_STOP_CLOCK, index);
+}
+
+/* For a hypervisor: add this exit's cycles, until its guest runs again, to that counter. */
+static inline void trapsim_clock_exit(unsigned long index)
+{
+	trapsim_short_marker(TRAPSIM_CLOCK_EXIT, index);
 }
 
 /* What runs from now on is, or is no longer, a network client's, and is counted apart. */

@@ -16,6 +16,7 @@ enum DescriptorBit : uint8_t {
     user = 2,
     write_through = 3,
     cache_disabled = 4,
+    accessed = 5,
     dirty = 6,
     large = 7,
     global = 8,
@@ -38,7 +39,7 @@ WalkStep LongModePaging::root(uint64_t address) const {
 WalkStep LongModePaging::follow(const WalkStep& table, uint64_t descriptor) const {
     // KVM marks a device's page by setting a reserved bit.
     if (!bit(descriptor, present) || bits(descriptor, 51, physical_bits) != 0) return {};
-    WalkStep step{.rights = table.rights};
+    WalkStep step{.rights = table.rights, .is_unmarked = !bit(descriptor, accessed)};
     if (!bit(descriptor, writable))
         step.rights &= ~(write_protects_kernel ? of_both(write) : rights::of_user(write));
     if (!bit(descriptor, user)) step.rights &= ~rights::any_of_user;

@@ -22,7 +22,12 @@ constexpr unsigned code_is_64_bit = 15;
 
 constexpr uint32_t page_fault = 14;
 
-enum TlbControl : uint8_t { flush_all = 1, flush_asid = 3, flush_asid_but_globals = 7 };
+enum TlbControl : uint8_t {
+    flush_all = 1,
+    flush_asid = 3,
+    flush_asid_but_globals = 7,
+    flush_nested_root = 11,  // INVEPT, which SVM lacks
+};
 
 // An invalidation compares the ASID and never the nested root, so it reaches every root.
 constexpr uint64_t linear_of_domain = Tag::domain_field | Tag::guest_physical;
@@ -70,6 +75,7 @@ class X86 final : public Isa {
           asid_(find_state(state, "asid")),
           nested_root_(find_state(state, "nested_root")),
           tlb_control_(find_state(state, "tlb_control")),
+          walks_read_only_(find_state(state, "walks_read_only")),
           nested_fault_address_(find_state(state, "nested_fault_address")),
           tags_by_nested_root_(tags_by_nested_root) {
         nested_.is_nested = true;
@@ -101,6 +107,7 @@ class X86 final : public Isa {
         paging_.has_globals = (cr_[4] & cr4_pge) != 0;
         paging_.has_smep = (cr_[4] & cr4_smep) != 0;
         nested_.cr3 = *nested_root_;
+        nested_.walks_read_only = *walks_read_only_ != 0;
         const bool is_nested = *nested_root_ != 0 && paging_.is_enabled;
         const Privilege current = bits(*summary_, 1, 0) == 3 ? Privilege::user : Privilege::kernel;
         return {.space = {tag(), &paging_, is_nested ? &nested_ : nullptr},
@@ -171,7 +178,10 @@ class X86 final : public Isa {
     Tag tag() const {
         Tag tag = Tag::of(0, *asid_ & Tag::space_field,
                           (cr_[4] & cr4_pcide) != 0 ? bits(cr_[3], 11, 0) : 0);
-        if (tags_by_nested_root_) tag.value |= *nested_root_ >> page_shift << Tag::root_shift;
+        if (tags_by_nested_root_) {
+            tag.value |= *nested_root_ >> page_shift << Tag::root_shift;
+            tag.value |= bits(*nested_root_, 8, 5) << Tag::view_shift;
+        }
         if (!bit(*summary_, long_mode)) tag.value |= Tag::paging_off;
         return tag;
     }
@@ -196,6 +206,8 @@ class X86 final : public Isa {
     std::optional<Invalidation> flush_at_entry() const {
         if (*tlb_control_ == flush_all) return Invalidation{};
         if (*tlb_control_ == flush_asid) return Invalidation{tag(), Tag::domain_field};
+        if (*tlb_control_ == flush_nested_root)
+            return Invalidation{tag(), Tag::domain_field | Tag::root_field};
         if (*tlb_control_ != flush_asid_but_globals) return std::nullopt;
         // With Intel's tags this is INVVPID, which spares the guest-physical entries.
         return Invalidation{.tag = tag(),
@@ -222,6 +234,7 @@ class X86 final : public Isa {
     const uint64_t* asid_;
     const uint64_t* nested_root_;
     const uint64_t* tlb_control_;
+    const uint64_t* walks_read_only_;
     const uint64_t* nested_fault_address_;
     bool tags_by_nested_root_;
     std::array<Roots, 2> roots_;  // the host's, and the guests'

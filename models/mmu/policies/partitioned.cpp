@@ -13,7 +13,7 @@ class Partitioned final : public ReplacementPolicy {
 
     Translation& victim(std::span<Translation> set, const Translation& incoming) override {
         const size_t ways = set.size() / groups_;
-        const size_t owner = by_domain_ ? incoming.tag.domain() : incoming.tag.space();
+        const size_t owner = by_domain_ ? incoming.tag.owner() : incoming.tag.space();
         return least_recently_used(set.subspan(owner % groups_ * ways, ways));
     }
 

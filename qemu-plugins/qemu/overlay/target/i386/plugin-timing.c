@@ -14,6 +14,7 @@ static struct {
     uint64_t asid;
     uint64_t nested_root;
     uint64_t tlb_control;
+    uint64_t walks_read_only;
 } guest;
 
 static struct {
@@ -38,6 +39,7 @@ const void *qemu_plugin_cpu_state(const char *name)
         { "asid", &guest.asid },
         { "nested_root", &guest.nested_root },
         { "tlb_control", &guest.tlb_control },
+        { "walks_read_only", &guest.walks_read_only },
         { "nested_fault_address", &fault.nested_address },
     };
 
@@ -121,5 +123,6 @@ void x86_plugin_guest_entered(CPUX86State *env)
     guest.asid = x86_ldl_phys(cs, SVM_CONTROL(env, asid));
     guest.tlb_control = x86_ldub_phys(cs, SVM_CONTROL(env, tlb_ctl));
     guest.nested_root = env->hflags2 & HF2_NPT_MASK ? env->nested_cr3 : 0;
+    guest.walks_read_only = env->walks_read_only;
     x86_plugin_delivered();
 }

@@ -3,6 +3,7 @@
 CONFIG_Q35=y
 CONFIG_VTD=y
 CONFIG_EDU=y
+CONFIG_RTL8139_PCI=y
 CONFIG_VIRTIO_PCI=y
 # For the plugin device, which is in the code that all targets share.
 CONFIG_DEVICE_TREE=y
