@@ -12,6 +12,7 @@ from string import Template
 from trapsim import guest_packages, guest_x86
 from trapsim.build.packages import PackageArchive, write_cpio
 from trapsim.config.point import Point
+from trapsim.config.script import load_script
 from trapsim.config.values import MIB, Value
 
 BASE_PACKAGES, BASE_PATHS, _ = guest_packages.base("aarch64")
@@ -90,6 +91,8 @@ def _environment_job(point: Point) -> list[str]:
 def _workload_job(point: Point) -> list[str]:
     workload = point.workload
     job = _environment_job(point)
+    for command_line in point.system.setup:
+        job += _step(" ".join(command_line), "", command_line)
     if point.vm_count > 1:
         job += ["peers", str(point.vm_count)]
     if workload.network:
@@ -108,7 +111,7 @@ def _workload_job(point: Point) -> list[str]:
     return job
 
 
-def _stage(root: Path, job: Sequence[str], files: Mapping[str, Path], isa: str) -> None:
+def _stage(root: Path, job: Sequence[str], files: Mapping[str, Path | bytes], isa: str) -> None:
     for folder in FOLDERS:
         (root / folder).mkdir(parents=True)
     for name in ("bin", "sbin", "lib", *(["lib64"] if isa == "x86_64" else ())):
@@ -117,7 +120,9 @@ def _stage(root: Path, job: Sequence[str], files: Mapping[str, Path], isa: str) 
     (root / "etc/hosts").write_text("127.0.0.1 localhost\n")
     (root / "trapsim/job").write_bytes(b"".join(os.fsencode(word) + b"\0" for word in job))
     for name, source in files.items():
-        if source.is_dir():
+        if isinstance(source, bytes):
+            (root / name).write_bytes(source)
+        elif source.is_dir():
             shutil.copytree(source, root / name, symlinks=True, copy_function=shutil.copyfile)
         else:
             (root / name).parent.mkdir(exist_ok=True)
@@ -132,7 +137,7 @@ def _write_initramfs(
     target: Path,
     archives: Sequence[PackageArchive],
     job: Sequence[str],
-    files: Mapping[str, Path],
+    files: Mapping[str, Path | bytes],
     isa: str,
 ) -> int:
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
@@ -188,12 +193,13 @@ def _host_job(point: Point, guest: Boot, folder: str) -> list[str]:
     return job
 
 
-def _inside_host(point: Point, guest: Boot, programs: Path) -> Boot:
+def _inside_host(point: Point, guest: Boot, programs: Path, made: Mapping[str, bytes]) -> Boot:
     archives = [selection.archive() for selection in guest_packages.of_host(point)]
     inner = guest.initramfs.rename(guest.initramfs.with_suffix(".inner"))
     # A client has the workload's files in /data.
     folder = "trapsim" if _is_x86(point) else "data"
-    files = {
+    files: dict[str, Path | bytes] = {
+        **{f"trapsim/{name}": content for name, content in made.items()},
         "trapsim/bin": programs,
         f"{folder}/kernel": guest.kernel,
         f"{folder}/initramfs": inner,
@@ -218,6 +224,9 @@ def _inside_host(point: Point, guest: Boot, programs: Path) -> Boot:
 
 def prepare_boot(point: Point, built: Mapping[str, Path], folder: Path) -> Boot:
     """`built` has the targets of the point's ISA, under their common names."""
+    made = {}
+    if script := point.system.script:
+        made = load_script(script).host_files(point.settings, point.texts, built["linux"])
     archives = [selection.archive() for selection in guest_packages.of_guest(point)]
     files = _command_files(point, built["guest-programs"])
     files |= {f"trapsim/modules/{path.name}": path for path in built["linux"].glob("*.ko")}
@@ -232,7 +241,7 @@ def prepare_boot(point: Point, built: Mapping[str, Path], folder: Path) -> Boot:
         _versions(archives),
     )
     return (
-        _inside_host(point, guest, built["guest-programs"])
+        _inside_host(point, guest, built["guest-programs"], made)
         if point.system.is_virtual_machine
         else guest
     )

@@ -4,6 +4,7 @@
 import csv
 import errno
 import fcntl
+import hashlib
 import json
 import os
 import shutil
@@ -201,6 +202,10 @@ def write_stats(
     write_explanations(folder, runs, numbers or ())
 
 
+def _text_name(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
 def _describe(index: int, run: Run, folder: Path) -> dict[str, Any]:
     point = run.point
     return {
@@ -218,6 +223,7 @@ def _describe(index: int, run: Run, folder: Path) -> dict[str, Any]:
         "command": run.command,
         "hashes": run.hashes,
         "packages": run.packages,
+        "texts": {name: _text_name(text) for name, text in point.texts.items()},
         "alarms": run.outcome.alarms,
         "bus_monitor": run.outcome.monitor.whole_run if run.outcome.monitor else None,
         "check": run.outcome.check.model_dump() if run.outcome.check else None,
@@ -247,6 +253,7 @@ def manifest_of(
         **first,
         **(extra or {}),
         "points": points,
+        "texts": {_text_name(text): text for run in runs for text in run.point.texts.values()},
     }
 
 

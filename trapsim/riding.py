@@ -17,7 +17,7 @@ MOST_RIDERS = 32
 def _may_differ(point: Point, name: str) -> bool:
     if point.workload.is_self_timed or point.profile or point.traces:
         return False
-    if name not in PARAMETERS or PARAMETERS[name].is_guest_visible:
+    if name not in PARAMETERS or PARAMETERS[name].is_guest_visible or point.system.is_told(name):
         return False
     # A second core model would need a monitor of its own, with its own interrupts.
     return name.startswith("mbm.") or not point.has_bus_monitor

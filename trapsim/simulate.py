@@ -15,6 +15,7 @@ from trapsim.build.cache import file_hash
 from trapsim.build.steps import cores
 from trapsim.build.targets import ensure_for
 from trapsim.config.point import Point
+from trapsim.config.script import load_script
 from trapsim.errors import TrapsimError, tail
 from trapsim.guest import prepare_boot
 from trapsim.processes import child
@@ -44,6 +45,7 @@ class Run:
     hashes: dict[str, str]
     packages: dict[str, str]
     outcome: qemu.Outcome
+    written: tuple[str, ...] = ()  # by the system's script
 
     @property
     def output(self) -> str:
@@ -100,6 +102,17 @@ def _fault_of(run: Run) -> str | None:
     return None
 
 
+def _write_own_results(point: Point, folder: Path, kernel: Path) -> tuple[str, ...]:
+    if not point.system.script:
+        return ()
+    console = (folder / "console.log").read_text(errors="replace")
+    script = load_script(point.system.script)
+    files = script.result_files(point.settings, point.texts, kernel, console)
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    return tuple(files)
+
+
 @dataclass(frozen=True)
 class _Running:
     process: "subprocess.Popen[bytes]"
@@ -130,7 +143,8 @@ def _started(
         outcome = qemu.take_outcome(folder) if process.returncode == 0 else None
         if outcome is None:
             raise failure(point, folder, _why_it_stopped(folder, process.returncode))
-        return Run(point, folder, command, hashes, boot.packages, outcome)
+        written = _write_own_results(point, folder, built["linux"])
+        return Run(point, folder, command, hashes, boot.packages, outcome, written)
 
     log = folder / "backend.log"
     try:

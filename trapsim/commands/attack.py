@@ -53,7 +53,7 @@ def _judge(run: Run, attack: Attack) -> tuple[str, str]:
 
 
 def _plan(system: System) -> list[tuple[str, str, Point]]:
-    probe = load_workload("probe")
+    probe = load_workload(system.probe_workload)
     plan = []
     for name, attack in system.attacks.items():
         control = attack.control or Control(name=system.baseline, system=system.baseline)

@@ -1,13 +1,15 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """A parameter that a system or a workload declares for itself."""
 
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import model_validator
 
 from trapsim.config import values
-from trapsim.config.files import Record, lower_keys
+from trapsim.config.files import Record, lower_keys, read_text, users_path
 from trapsim.config.parameters import Parameter
+from trapsim.errors import InputError
 from trapsim.paths import ROOT
 
 LARGEST = 1 << 62
@@ -16,7 +18,7 @@ LARGEST = 1 << 62
 class Declared(Record):
     default: bool | int | str
     description: str = ""
-    kind: Literal["text", "number", "size", "page-size", "flag", "choice", "words"] = "text"
+    kind: Literal["text", "number", "size", "page-size", "flag", "choice", "words", "file"] = "text"
     choices: tuple[str, ...] = ()
     least: int = 0
     most: int = LARGEST
@@ -40,9 +42,23 @@ class Declared(Record):
         )
         return table | {"kind": str(kind).lower()}
 
-    def as_parameter(self, name: str) -> Parameter:
+    def _shipped(self) -> dict[str, Path]:
         found = sorted(ROOT.glob(self.choices_from)) if self.choices_from else []
-        choice = values.Choice((*self.choices, *(path.stem for path in found)))
+        return {path.stem: path for path in found}
+
+    def text_of(self, name: str, given: str) -> str:
+        """For the kind `file`: a shipped file by its name, or a user's by its path."""
+        shipped = self._shipped()
+        path = shipped.get(given.strip().lower(), users_path(given))
+        if not path.is_file():
+            raise InputError(
+                f"{name} = {given}: there is no such file. "
+                f"Give a file's path, or one of {', '.join(shipped)}."
+            )
+        return read_text(path)
+
+    def as_parameter(self, name: str) -> Parameter:
+        choice = values.Choice((*self.choices, *self._shipped()))
         kinds: dict[str, values.Kind] = {
             "text": values.Text(),
             "number": values.number(self.least, self.most),
@@ -51,6 +67,7 @@ class Declared(Record):
             "flag": values.Flag(),
             "choice": choice,
             "words": values.Words(choice),
+            "file": values.Text(f"a file, or {choice.unit}"),
         }
         kind = kinds[self.kind]
         return Parameter(name, kind, self.description, values.parse(name, kind, self.default), True)

@@ -64,17 +64,22 @@ def lower_keys(table: Mapping[str, Any], where: object) -> Table:
     return lowered
 
 
-def read(path: Path) -> Table:
+def read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MOST_FILE_BYTES:
             raise InputError(f"{path} is over the limit of 1 MiB for a configuration file.")
-        return lower_keys(tomllib.loads(path.read_text(encoding="utf-8-sig")), path)
+        return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}. Text needs quotes.") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}.") from None
+
+
+def read(path: Path) -> Table:
+    try:
+        return lower_keys(tomllib.loads(read_text(path)), path)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}. Text needs quotes.") from None
 
 
 def lineage(kind: str, path: Path) -> list[tuple[Path, Table]]:

@@ -2,12 +2,13 @@
 """One simulation, fully resolved and checked. Making one builds nothing."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from trapsim.config import geometry
 from trapsim.config.machine import Machine, load_machine, shipped_machines
 from trapsim.config.parameters import PARAMETERS, Parameter
+from trapsim.config.script import load_script
 from trapsim.config.system import System, all_systems, load_system
 from trapsim.config.values import GIB, MIB, Choice, Value, parse
 from trapsim.config.workload import Workload
@@ -44,6 +45,8 @@ class Point:
     profile: bool = False
     # The settings of other points that are timed on this one's execution.
     riders: tuple[Mapping[str, Value], ...] = ()
+    # The content of each parameter that names a file.
+    texts: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def has_bus_monitor(self) -> bool:
@@ -194,8 +197,16 @@ def resolve(
     geometry.check(values, machine.isa)
 
     traced = tuple(str(parse("--trace", TRACES, name)) for name in traces)
+    texts = {
+        name: declared.text_of(name, str(values[name]))
+        for name, declared in system.parameters.items()
+        if declared.kind == "file"
+    }
+    if system.script:
+        load_script(system.script).check(values, texts)
+    window = window or Window()
     point = Point(
-        system, machine, workload, values, seed, check, window or Window(), traced, profile
+        system, machine, workload, values, seed, check, window, traced, profile, (), texts
     )
     _check_isa(point)
     _check_vm_count(point)

@@ -2,7 +2,7 @@
 """A system file: how the one guest kernel is booted to get this protection, and its probes."""
 
 from collections.abc import Mapping
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
@@ -46,6 +46,7 @@ class BusMonitorSwitch(files.Record):
 
 class Counter(files.Record):
     description: str
+    unit: Literal["count", "cycles"] = "count"
 
 
 class Need(files.Record):
@@ -89,9 +90,19 @@ class System(files.Record):
     # In the order of trapsim_count()'s index.
     counters: Annotated[Counters, Field(max_length=MOST_COUNTERS)] = {}
     needs: tuple[Need, ...] = ()
+    # Programs that the workload's kernel runs before anything else, each with its arguments.
+    setup: tuple[tuple[str, ...], ...] = ()
+    # The folder of a package with the functions of config/script.py.
+    script: str = ""
+    # The workload that runs one of its probes.
+    probe_workload: str = "probe"
+
+    def is_told(self, parameter: str) -> bool:
+        arguments = (*self.kernel_arguments, *self.host_arguments, *self.vmm_arguments)
+        return any(f"${{{parameter}}}" in argument for argument in arguments)
 
     def own_metrics(self) -> dict[str, Metric]:
-        return {name: Metric(name, "count", c.description) for name, c in self.counters.items()}
+        return {name: Metric(name, c.unit, c.description) for name, c in self.counters.items()}
 
     def own_parameters(self) -> dict[str, Parameter]:
         return {name: declared.as_parameter(name) for name, declared in self.parameters.items()}

@@ -11,7 +11,7 @@ from pathlib import Path
 from trapsim import guest_packages
 from trapsim.build.cache import Artifact, content_key, file_hash
 from trapsim.config.point import Point
-from trapsim.paths import PACKAGE
+from trapsim.paths import PACKAGE, ROOT
 
 # The driver's code that decides what the guest gets, what the model is told and what is kept.
 DRIVER_SOURCES = (
@@ -60,6 +60,11 @@ def _driver_hash() -> str:
     return content_key([], [p for pattern in DRIVER_SOURCES for p in sorted(PACKAGE.glob(pattern))])
 
 
+@cache
+def _script_hash(package: str) -> str:
+    return content_key([], sorted((ROOT / package).glob("*.py")) if package else [])
+
+
 def _packages_hash(point: Point) -> str:
     archives = (selection.archive() for selection in guest_packages.of_point(point))
     return _digest([_artifact_hash(archive.path.parent) for archive in archives])
@@ -74,6 +79,7 @@ def hashes_here(point: Point, artifacts: Mapping[str, Artifact]) -> dict[str, st
     files = point.workload.files
     return {
         "driver": _driver_hash(),
+        "script": _script_hash(point.system.script),
         **built,
         "packages": _packages_hash(point) if all(built.values()) else "",
         WORKLOAD_FILES: files_hash(files) if all(path.exists() for path in files) else "",

@@ -55,8 +55,10 @@ def execute(task: Task, scratch: Path, is_cancelled: Callable[[], bool]) -> Repl
     built = {name: artifact.path for name, artifact in task.inputs.artifacts.items()}
     with writing_to(scratch), tempfile.TemporaryDirectory(dir=scratch) as name:
         folder, record, error = Path(name), None, ""
+        kept = [*LOGS]
         try:
             run = simulate_one(task.point, folder, built, task.timeout, is_cancelled)
+            kept += run.written
             record = Record(
                 command=run.command, hashes=run.hashes, packages=run.packages, outcome=run.outcome
             )
@@ -64,7 +66,7 @@ def execute(task: Task, scratch: Path, is_cancelled: Callable[[], bool]) -> Repl
             error = failure.reason
         except InputError as refusal:  # the packages leave no room in the guest
             error = str(refusal)
-        logs = {log: (folder / log).read_bytes() for log in LOGS if (folder / log).exists()}
+        logs = {log: (folder / log).read_bytes() for log in kept if (folder / log).exists()}
     # A file that changed meanwhile would put its result under the old file's key.
     if files_hash(task.point.workload.files) != task.inputs.hashes[WORKLOAD_FILES]:
         raise _files_differ(task.point)
