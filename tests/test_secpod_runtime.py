@@ -43,7 +43,9 @@ class Bundle(ctypes.Structure):
 @pytest.fixture(scope="module")
 def runtime(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runtime")
-    (folder / "space.c").write_text("_Bool kernel_is_readable(unsigned long a) { return 0; }")
+    asked = ("readable", "code", "constant")
+    answers = (f"_Bool kernel_is_{what}(unsigned long a) {{ return 0; }}" for what in asked)
+    (folder / "space.c").write_text("\n".join(answers))
     flags = ["-O2", "-ffreestanding", "-nostdlib", "-shared", "-fpic", "-Wl,-Bsymbolic"]
     sources = [*RUNTIME.glob("*.c"), folder / "space.c"]
     subprocess.run(["gcc", *flags, *sources, "-o", folder / "runtime.so"], check=True)

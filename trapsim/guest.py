@@ -95,19 +95,25 @@ def _workload_job(point: Point) -> list[str]:
         job += _step(" ".join(command_line), "", command_line)
     if point.vm_count > 1:
         job += ["peers", str(point.vm_count)]
+    if guest_x86.modules_needed(point):
+        job += _step("insmod", "", ["/bin/sh", "-c", guest_x86.load_modules(point)])
     if workload.network:
         job += ["server"] if point.system.is_virtual_machine else ["client", "server"]
     if (huge_pages := point.settings["kernel.huge_pages"]) != "never":
         job += _step("huge pages", "", ["/bin/sh", "-c", SET_HUGE_PAGES.format(huge_pages)])
     job += ["touch", str(point.settings["memory.touched"])]
     job += _step("busybox --install", "", LINK_BUSYBOX)
+    for line in workload.disk_setup:
+        job += _step(line, "", ["/bin/sh", "-c", f"mkdir -p /disk || exit\n{line}"])
     if workload.disk:
-        job += _step("mke2fs", "", ["/bin/sh", "-c", guest_x86.MAKE_FILE_SYSTEM])
+        job += _step("mke2fs", "", ["/bin/sh", "-c", guest_x86.make_file_system(workload)])
     for line in workload.setup:
         job += _step(line, "", ["/bin/sh", "-c", line])
     for command in workload.commands:
         label = command.run if isinstance(command.run, str) else " ".join(command.run)
         job += _step(label, command.region, command.arguments, "ask" if command.client else "run")
+    if workload.check_disk:
+        job += _step("e2fsck", "", ["/bin/sh", "-c", guest_x86.CHECK_FILE_SYSTEM])
     return job
 
 
@@ -229,7 +235,7 @@ def prepare_boot(point: Point, built: Mapping[str, Path], folder: Path) -> Boot:
         made = load_script(script).host_files(point.settings, point.texts, built["linux"])
     archives = [selection.archive() for selection in guest_packages.of_guest(point)]
     files = _command_files(point, built["guest-programs"])
-    files |= {f"trapsim/modules/{path.name}": path for path in built["linux"].glob("*.ko")}
+    files |= guest_x86.module_files(point, built["linux"])
 
     initramfs, job = folder / "initramfs.cpio", _workload_job(point)
     point.require_room_for(_write_initramfs(initramfs, archives, job, files, point.machine.isa))

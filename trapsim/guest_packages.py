@@ -22,6 +22,7 @@ class Selection(NamedTuple):
 
 
 FILE_SYSTEM_TOOL = Selection(("e2fsprogs",), ("usr/sbin/mke2fs", "etc/mke2fs.conf"), "x86_64")
+FILE_SYSTEM_CHECKER = Selection(("e2fsprogs",), ("usr/sbin/e2fsck",), "x86_64")
 # QEMU's source package has no firmware.
 FIRMWARE = Selection(("qemu-system-data",), guest_x86.FIRMWARE_FILES, "x86_64")
 
@@ -50,6 +51,7 @@ def of_commands(workload: Workload, isa: str) -> list[Selection]:
 
 def of_guest(point: Point) -> list[Selection]:
     tools = [FILE_SYSTEM_TOOL] if point.workload.disk else []
+    tools += [FILE_SYSTEM_CHECKER] if point.workload.check_disk else []
     return [*of_commands(point.workload, point.machine.isa), *tools]
 
 

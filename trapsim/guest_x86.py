@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """What only an x86-64 guest has: its kernel's arguments, its devices, and its virtual machine."""
 
+from pathlib import Path
+
 from trapsim.config.point import Point
+from trapsim.config.workload import Workload
 
 # Debian's build of QEMU for the microvm machine alone, which is a quarter of the size.
 VMM = "usr/bin/qemu-system-x86_64-microvm"
@@ -16,15 +19,48 @@ Q35 = ("-M", ",".join(["q35", *(f"{part}=off" for part in LEFT_OUT)]))
 SERVER_MAC, CLIENT_MAC = "02:00:00:00:00:01", "02:00:00:00:00:02"
 DISK = "/dev/vda"
 # A new disk holds zeros. With no lazy work left, nothing runs behind the workload's back.
+FORMAT_OPTIONS = "-b 4096 -E nodiscard,assume_storage_prezeroed=1"
+MOUNT_OPTIONS = "-o noinit_itable,no_prefetch_block_bitmaps"
 MAKE_FILE_SYSTEM = (
-    f"mke2fs -q -t ext4 -b 4096 -E nodiscard,assume_storage_prezeroed=1 {DISK} && "
-    f"mkdir /disk && mount -t ext4 -o noinit_itable,no_prefetch_block_bitmaps {DISK} /disk"
+    f"mke2fs -q -t ext4 {FORMAT_OPTIONS} {DISK} && "
+    f"mkdir /disk && mount -t ext4 {MOUNT_OPTIONS} {DISK} /disk"
 )
+CHECK_FILE_SYSTEM = f"umount /disk && e2fsck -fn {DISK} && echo 'e2fsck: the disk is clean'"
+# Linux's own modules, each after those that it needs.
+DISK_MODULES = ("mbcache", "jbd2", "ext4")
+CARD_MODULES = ("mii", "8139too")
+MODULE_FOLDER = "trapsim/modules"
 EDU_IDS, EDU_SLOT = "1234:11e8", "04"
 
 
 def has_pci_devices(point: Point) -> bool:
     return point.workload.disk or point.workload.network or point.has_dma_device
+
+
+def modules_needed(point: Point) -> tuple[str, ...]:
+    return DISK_MODULES if point.workload.disk else ()
+
+
+def module_files(point: Point, kernel: Path) -> dict[str, Path]:
+    unused = {*DISK_MODULES, *CARD_MODULES} - {*modules_needed(point)}
+    wanted = (path for path in kernel.glob("*.ko") if path.stem not in unused)
+    return {f"{MODULE_FOLDER}/{path.name}": path for path in wanted}
+
+
+def load_modules(point: Point) -> str:
+    return " && ".join(
+        f"/usr/bin/busybox insmod /{MODULE_FOLDER}/{name}.ko" for name in modules_needed(point)
+    )
+
+
+def make_file_system(workload: Workload) -> str:
+    if workload.file_system == "ext4" and not workload.disk_setup:
+        return MAKE_FILE_SYSTEM
+    kind = workload.file_system
+    return (
+        f"mkdir -p /disk && mke2fs -q -t {kind} {FORMAT_OPTIONS} -d /disk {DISK} && "
+        f"rm -r /disk && mkdir /disk && mount -t {kind} {MOUNT_OPTIONS} {DISK} /disk"
+    )
 
 
 def kernel_arguments(point: Point) -> list[str]:

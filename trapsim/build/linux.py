@@ -103,5 +103,8 @@ def build(lock: int, isa: str = "aarch64") -> None:
     if "vmlinux" in port.goals:
         steps.run("stripping", [f"{isa}-linux-gnu-strip", "-o", port.image, "vmlinux"], tree)
     # Monitors, whose symbols are not in vmlinux, and modules.
-    extras = sorted([*tree.glob("trapsim/*/*.elf"), *tree.glob("trapsim/**/*.ko")])
+    extras = sorted(tree.glob("trapsim/*/*.elf"))
+    if "modules" in port.goals:
+        objects = (tree / "modules.order").read_text().split()
+        extras += [(tree / name).with_suffix(".ko") for name in objects]
     wanted.publish([tree / port.image, tree / "vmlinux", tree / ".config", *extras])

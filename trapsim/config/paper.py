@@ -109,12 +109,16 @@ class Paper(Experiment):
 def _in_one_boot(name: str, workloads: Sequence[Workload]) -> Workload:
     """Each one's region `main` takes its name. An argument that several have is shared."""
     table: dict[str, Any] = {"name": name, "arguments": {}, "environment": {}}
-    for key in ("packages", "keep", "files", "expect", "kernel_arguments"):
+    for key in ("packages", "keep", "files", "expect", "kernel_arguments", "disk_setup"):
         table[key] = list(dict.fromkeys(x for part in workloads for x in getattr(part, key)))
     if any(part.packages and not part.keep for part in workloads):
         table["keep"] = []
-    for key in ("is_self_timed", "disk", "network"):
+    for key in ("is_self_timed", "disk", "network", "check_disk"):
         table[key] = any(getattr(part, key) for part in workloads)
+    file_systems = {part.file_system for part in workloads if part.disk} or {"ext4"}
+    if len(file_systems) > 1:
+        raise InputError(f"the workloads of {name} differ in 'file_system'. Drop share_boot.")
+    (table["file_system"],) = file_systems
     if limits := [set(part.isas) for part in workloads if part.isas]:
         table["isas"] = sorted(set.intersection(*limits))
         if not table["isas"]:

@@ -79,11 +79,19 @@ class Workload(files.Record):
     isas: tuple[Isa, ...] = ()
     disk: bool = False
     network: bool = False
+    # The disk's, which the one module ext4 serves.
+    file_system: Literal["ext4", "ext3"] = "ext4"
+    # Shell lines that fill /disk while it is still in memory. The file system starts as its copy.
+    disk_setup: tuple[Line, ...] = ()
+    # The run ends by unmounting the disk, and fails unless e2fsck finds it clean.
+    check_disk: bool = False
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if self.has_client and not self.network:
             raise ValueError("a command with client = true needs network = true")
+        if (self.disk_setup or self.check_disk or self.file_system != "ext4") and not self.disk:
+            raise ValueError("file_system, disk_setup and check_disk need disk = true")
         if not self.possible_isas:
             raise ValueError("a disk or a network needs x86_64 among the isas")
         return self

@@ -4,11 +4,15 @@ obj-y += choose.o packed.o refusal.o
 # Each file of listed/ is a module whose code may run.
 listed := $(patsubst $(src)/%.c,%.o,$(filter-out %.mod.c,$(sort $(wildcard $(src)/listed/*.c))))
 obj-m += $(listed)
+# So are the disk's and the network card's. Each follows those whose exports it uses.
+stock := fs/mbcache.o fs/jbd2/jbd2.o fs/ext4/ext4.o \
+	drivers/net/mii.o drivers/net/ethernet/realtek/8139too.o
 
 quiet_cmd_script = GEN     $@
       cmd_script = $(PYTHON3) $(real-prereqs) > $@
 
-$(obj)/listed-modules.inc: $(src)/scripts/list_modules.py $(addprefix $(obj)/,$(listed)) FORCE
+$(obj)/listed-modules.inc: $(src)/scripts/list_modules.py $(stock) \
+		$(addprefix $(obj)/,$(listed)) FORCE
 	$(call if_changed,script)
 
 # Each file of tools/ is compiled against the kernel's headers, and never linked into it.

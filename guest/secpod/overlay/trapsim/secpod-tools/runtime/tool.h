@@ -43,6 +43,10 @@ unsigned long random_below(unsigned long limit);
 /* Gives zeros and false unless all of it is mapped in the kernel's half. */
 bool read_kernel(void *to, const void *from, size_t bytes);
 
+/* Whether the kernel's half has a page there that is executable, or that it can only read. */
+bool kernel_is_code(unsigned long address);
+bool kernel_is_constant(unsigned long address);
+
 /* The length of a kernel function that the tool names. Only for start(). */
 size_t kernel_function_bytes(const void *function);
 

@@ -3,13 +3,15 @@
 
 For each page of a module's code it has the hash before loading. For each place that the kernel's
 loader may write, a site, it has every form that the loader may leave there.
+A module may use the exports of those that are named before it.
 """
 
 import hashlib
 import struct
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from io import BytesIO
 from itertools import pairwise
 from pathlib import Path
 
@@ -43,6 +45,7 @@ class Reference:
     addend: int
     symbol: str = ""
     extent: int = 0
+    owner: int = 0
 
 
 @dataclass(frozen=True)
@@ -56,10 +59,19 @@ class Site:
     length: int
     forms: list[Form]  # the first is the file's own
 
+    @property
+    def is_relocation(self) -> bool:
+        """Nothing but a field that the file leaves zero."""
+        first, *others = self.forms
+        is_one_field = [field.bytes for field in first.references] == [self.length]
+        return is_one_field and not others and not any(first.code)
+
 
 class Module:
-    def __init__(self, elf: ELFFile) -> None:
+    def __init__(self, elf: ELFFile, number: int, imports: Mapping[str, Reference]) -> None:
+        self.number, self.imports = number, imports
         self.sections = list(elf.iter_sections())
+        self.contents = [section.data() for section in self.sections]
         self.symbols = list(elf.get_section_by_name(".symtab").iter_symbols())
         self.relocations = {
             (table["sh_info"], relocation["r_offset"]): relocation
@@ -76,27 +88,47 @@ class Module:
                 self.starts[index] = (region, len(before))
                 self.regions[region] = before + section.data()
 
-    def reference(self, place: Place, at: int) -> Reference:
-        relocation = self.relocations[place]
-        symbol = self.symbols[relocation["r_info_sym"]]
-        index, addend = symbol["st_shndx"], symbol["st_value"] + relocation["r_addend"]
-        field = Reference(at, *RELOCATIONS[relocation["r_info_type"]], "DATA", addend)
-        if symbol.name == "__this_module":
-            return replace(field, extent=1)
-        if index == "SHN_UNDEF":
-            return replace(field, target="EXPORT", symbol=symbol.name)
+    def own(self, index: int, offset: int) -> Reference:
+        """To a place in this module. The caller says where the field is."""
+        field = Reference(0, 0, False, "DATA", offset, owner=self.number)
         if index in self.starts:
             region, start = self.starts[index]
-            return replace(field, target=region, addend=start + addend)
+            return replace(field, target=region, addend=start + offset)
         section = self.sections[index]
         target = "PER_CPU" if section.name == ".data..percpu" else "DATA"
         return replace(field, target=target, extent=section["sh_size"])
+
+    def exports(self) -> dict[str, Reference]:
+        exported = {
+            self.pointee(place)
+            for place in self.relocations
+            if self.sections[place[0]].name == ".export_symbol"
+        }
+        return {
+            symbol.name: self.own(*place)
+            for symbol in self.symbols
+            if symbol["st_info"]["bind"] == "STB_GLOBAL"
+            and (place := (symbol["st_shndx"], symbol["st_value"])) in exported
+        }
+
+    def reference(self, place: Place, at: int) -> Reference:
+        relocation = self.relocations[place]
+        symbol = self.symbols[relocation["r_info_sym"]]
+        if symbol.name == "__this_module":
+            field = Reference(0, 0, False, "DATA", 0, extent=1, owner=self.number)
+        elif symbol["st_shndx"] == "SHN_UNDEF":
+            field = self.imports.get(symbol.name, Reference(0, 0, False, "EXPORT", 0, symbol.name))
+        else:
+            field = self.own(symbol["st_shndx"], symbol["st_value"])
+        size, is_relative = RELOCATIONS[relocation["r_info_type"]]
+        addend = field.addend + relocation["r_addend"]
+        return replace(field, at=at, bytes=size, is_relative=is_relative, addend=addend)
 
     def form(self, place: Place, length: int) -> Form:
         index, start = place
         fields = [at for at in range(length) if (index, start + at) in self.relocations]
         return Form(
-            self.sections[index].data()[start : start + length],
+            self.contents[index][start : start + length],
             tuple(self.reference((index, start + at), at) for at in fields),
         )
 
@@ -131,7 +163,7 @@ def replacements(original: Form, new: Form, flags: int) -> list[Form]:
 def alternatives(module: Module) -> dict[Place, Site]:
     choices: dict[Place, list[tuple[int, Form, int]]] = {}
     for index, offset in module.entries(".altinstructions", ALT_INSTR.size):
-        *_, flags, length, new_length = ALT_INSTR.unpack_from(module.sections[index].data(), offset)
+        *_, flags, length, new_length = ALT_INSTR.unpack_from(module.contents[index], offset)
         new = module.form(module.pointee((index, offset + 4)), new_length)
         choices.setdefault(module.pointee((index, offset)), []).append((length, new, flags))
     sites = {}
@@ -189,41 +221,81 @@ def c_array(kind: str, items: list[str], between: str = " ") -> str:
     return f"{array}, {len(items)}"
 
 
-def c_form(form: Form) -> str:
-    references = [
+def c_reference(field: Reference) -> str:
+    return (
         f'{{ "{field.symbol}", {field.addend}, {field.extent}, {field.at}, {field.bytes}, '
-        f"{field.is_relative:d}, TO_{field.target} }}"
-        for field in form.references
-    ]
-    return f"{{ {c_bytes(form.code)}, {c_array('reference', references)}, {len(form.code)} }}"
+        f"{field.is_relative:d}, TO_{field.target}, {field.owner} }}"
+    )
 
 
-def c_region(module: Module, region: str, sites: dict[Place, Site]) -> str:
+def c_form(form: Form) -> str:
+    references = c_array("reference", [c_reference(field) for field in form.references])
+    return f"{{ {c_bytes(form.code)}, {references}, {len(form.code)} }}"
+
+
+class Tables:
+    """What many places share is stored once, so that a large module fits the tools' memory."""
+
+    def __init__(self) -> None:
+        self.kinds: dict[Reference, int] = {}
+        self.choices: dict[tuple[Form, ...], int] = {}
+
+    def c_relocation(self, offset: int, field: Reference) -> str:
+        kind = self.kinds.setdefault(replace(field, addend=0), len(self.kinds))
+        return f"{{ {offset}, {kind}, {field.addend} }}"
+
+    def c_site(self, offset: int, site: Site) -> str:
+        choice = self.choices.setdefault(tuple(site.forms), len(self.choices))
+        return f"{{ forms_{choice}, {len(site.forms)}, {site.length}, {offset} }}"
+
+    def c_definitions(self) -> str:
+        kinds = ",\n".join(c_reference(kind) for kind in self.kinds)
+        lines = [f"static const struct reference relocation_kinds[] = {{\n{kinds} }};"]
+        for forms, choice in self.choices.items():
+            items = ", ".join(c_form(form) for form in forms)
+            lines.append(f"static const struct form forms_{choice}[] = {{ {items} }};")
+        return "\n".join(lines)
+
+
+def c_region(module: Module, region: str, sites: dict[Place, Site], tables: Tables) -> str:
     code = padded(module.regions[region], PAGE_BYTES)
     pages = [code[at : at + PAGE_BYTES] for at in range(0, len(code), PAGE_BYTES)]
     digests = [f"{{ {c_bytes(hashlib.sha256(page).digest())} }}" for page in pages]
-    own = [
-        f"{{ {c_array('form', [c_form(form) for form in site.forms])}, {site.length}, "
-        f"{module.starts[index][1] + offset} }}"
-        for (index, offset), site in sites.items()
-        if module.starts[index][0] == region
-    ]
-    return "{ " + c_array("digest", digests, "\n") + ",\n" + c_array("site", own, "\n") + " }"
+    patched, relocated = [], []
+    for (index, offset), site in sites.items():
+        name, start = module.starts[index]
+        if name == region and site.is_relocation:
+            relocated.append(tables.c_relocation(start + offset, site.forms[0].references[0]))
+        elif name == region:
+            patched.append(tables.c_site(start + offset, site))
+    parts = {"digest": digests, "site": patched, "relocation": relocated}
+    return "{ " + ",\n".join(c_array(kind, items, "\n") for kind, items in parts.items()) + " }"
 
 
-def c_module(path: Path) -> str:
-    with path.open("rb") as file:
-        module = Module(ELFFile(file))
-        sites = sites_of(module)
-        for (index, offset), following in pairwise(sites):
-            if following < (index, offset + sites[index, offset].length):
-                sys.exit(
-                    f"error: {path.stem}.c cannot be listed: two of the loader's patches overlap "
-                    f"at {module.sections[index].name}+{offset:#x}. Rewrite the code there."
-                )
-        regions = ",\n".join(c_region(module, region, sites) for region in module.regions)
-    return f'{{ "{path.stem.replace("-", "_")}",\n{regions} }},'
+def c_module(name: str, module: Module, tables: Tables) -> str:
+    sites = sites_of(module)
+    for (index, offset), following in pairwise(sites):
+        if following < (index, offset + sites[index, offset].length):
+            sys.exit(
+                f"error: {name}.c cannot be listed: two of the loader's patches overlap "
+                f"at {module.sections[index].name}+{offset:#x}. Rewrite the code there."
+            )
+    regions = ",\n".join(c_region(module, region, sites, tables) for region in module.regions)
+    return f'{{ "{name.replace("-", "_")}",\n{regions} }}'
+
+
+def c_list(paths: list[Path]) -> str:
+    tables, entries = Tables(), []
+    exports: dict[str, Reference] = {}
+    for number, path in enumerate(paths):
+        module = Module(ELFFile(BytesIO(path.read_bytes())), number, exports)
+        entries.append(c_module(path.stem, module, tables))
+        exports = exports | module.exports()
+    listed = ",\n".join(entries)
+    return (
+        f"{tables.c_definitions()}\nstatic const struct listed_module listed[] = {{\n{listed} }};"
+    )
 
 
 if __name__ == "__main__":
-    print("\n".join(c_module(Path(name)) for name in sys.argv[1:]))
+    print(c_list([Path(name) for name in sys.argv[1:]]))

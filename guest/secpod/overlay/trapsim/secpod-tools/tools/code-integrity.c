@@ -24,6 +24,7 @@ struct reference {
 	u8 at, bytes;
 	bool is_relative;
 	u8 target;
+	u8 owner; /* which of the listed modules holds the target, unless the kernel does */
 };
 
 /* What a site may hold, before any padding. */
@@ -39,6 +40,13 @@ struct site {
 	u32 offset;
 };
 
+/* A site that is only a field. Most are, so it is small. */
+struct relocation {
+	u32 offset : 20;
+	u32 kind : 12; /* in relocation_kinds */
+	s32 addend;
+};
+
 struct digest {
 	u8 bytes[SHA256_BYTES] __nonstring;
 };
@@ -48,15 +56,25 @@ struct region {
 	u32 page_count;
 	const struct site *sites;
 	u32 site_count;
+	const struct relocation *relocations;
+	u32 relocation_count;
 };
 
-static const struct listed_module {
+struct listed_module {
 	const char *name;
 	struct region text, init_text;
-} listed[] = {
-#include "listed-modules.inc"
-	{},
 };
+
+#include "listed-modules.inc"
+
+struct placement {
+	struct module_memory mem[MOD_MEM_NUM_TYPES];
+	const void *percpu;
+	size_t percpu_bytes;
+};
+
+/* Where each listed module lay when its last page passed, or where it lies while one is checked. */
+static struct placement placements[ARRAY_SIZE(listed)];
 
 /* A copy of what the kernel says of the module. It only chooses what a page is compared with. */
 static struct module module;
@@ -66,9 +84,9 @@ static bool is_within(unsigned long start, size_t bytes, const void *base, size_
 	return bytes <= size && start - (unsigned long)base <= size - bytes;
 }
 
-static bool is_in_module(unsigned long start, size_t bytes, enum mod_mem_type type)
+static bool is_in_module(unsigned long start, size_t bytes, const struct module_memory *part)
 {
-	return is_within(start, bytes, module.mem[type].base, module.mem[type].size) &&
+	return is_within(start, bytes, part->base, part->size) &&
 	       is_within(start, bytes, (void *)MODULES_VADDR, MODULES_LEN);
 }
 
@@ -96,13 +114,18 @@ static bool is_export(const char *name, unsigned long address)
 	       exports(__start___ksymtab_gpl, __stop___ksymtab_gpl, name, address);
 }
 
-static bool is_module_data(unsigned long start, size_t bytes)
+static bool is_module_data(unsigned long start, size_t bytes, const struct placement *owner)
 {
 	for_class_mod_mem_type(type, data) {
-		if (is_in_module(start, bytes, type))
+		if (is_in_module(start, bytes, &owner->mem[type]))
 			return true;
 	}
 	return false;
+}
+
+static bool is_start_of(unsigned long address, const struct module_memory *part)
+{
+	return address == (unsigned long)part->base && is_in_module(address, 1, part);
 }
 
 static long signed_field(const u8 *field, unsigned int bytes)
@@ -130,6 +153,7 @@ static bool has_its_target(const struct reference *reference, const u8 *code, un
 	unsigned long value = signed_field(code + reference->at, reference->bytes) +
 			      (reference->is_relative ? address + reference->at : 0);
 	unsigned long base = value - reference->addend;
+	const struct placement *owner = &placements[reference->owner];
 
 	switch (reference->target) {
 	case TO_EXPORT:
@@ -137,15 +161,13 @@ static bool has_its_target(const struct reference *reference, const u8 *code, un
 	case TO_PARAVIRT:
 		return calls_its_operation(reference, value);
 	case TO_TEXT:
-		return base == (unsigned long)module.mem[MOD_TEXT].base &&
-		       is_in_module(base, 1, MOD_TEXT);
+		return is_start_of(base, &owner->mem[MOD_TEXT]);
 	case TO_INIT_TEXT:
-		return base == (unsigned long)module.mem[MOD_INIT_TEXT].base &&
-		       is_in_module(base, 1, MOD_INIT_TEXT);
+		return is_start_of(base, &owner->mem[MOD_INIT_TEXT]);
 	case TO_DATA:
-		return is_module_data(base, reference->extent);
+		return is_module_data(base, reference->extent, owner);
 	default:
-		return is_within(base, reference->extent, module.percpu, module.percpu_size);
+		return is_within(base, reference->extent, owner->percpu, owner->percpu_bytes);
 	}
 }
 
@@ -221,6 +243,23 @@ static bool undo_site(const struct site *site, unsigned long address, unsigned l
 	return is_right;
 }
 
+static bool undo_relocation(const struct relocation *relocation, unsigned long base,
+			    unsigned long page, u8 *copy)
+{
+	static const u8 zeros[sizeof(u64)];
+	struct reference reference = relocation_kinds[relocation->kind];
+	const struct form form = { zeros, &reference, 1, reference.bytes };
+	const struct site site = { &form, 1, reference.bytes };
+
+	reference.addend = relocation->addend;
+	return undo_site(&site, base + relocation->offset, page, copy);
+}
+
+static bool touches_page(unsigned long start, size_t bytes, unsigned long page)
+{
+	return start + bytes > page && start < page + PAGE_SIZE;
+}
+
 static const char *verify_page(const struct region *region, unsigned long base,
 			       unsigned long address, u8 *copy)
 {
@@ -233,8 +272,14 @@ static const char *verify_page(const struct region *region, unsigned long base,
 	for (u32 i = 0; i < region->site_count; i++) {
 		const struct site *site = &region->sites[i];
 
-		if (site->offset + site->length > offset && site->offset < offset + PAGE_SIZE)
+		if (touches_page(site->offset, site->length, offset))
 			are_sites_right &= undo_site(site, base + site->offset, address, copy);
+	}
+	for (u32 i = 0; i < region->relocation_count; i++) {
+		const struct relocation *field = &region->relocations[i];
+
+		if (touches_page(field->offset, relocation_kinds[field->kind].bytes, offset))
+			are_sites_right &= undo_relocation(field, base, address, copy);
 	}
 	hash_sha256(copy, PAGE_SIZE, digest.bytes);
 	if (memcmp(&digest, &region->pages[offset / PAGE_SIZE], sizeof(digest)))
@@ -249,31 +294,41 @@ static bool find_owner(unsigned long address)
 	for (int i = 0; i < MOST_MODULES && link != &modules; i++, link = module.list.next) {
 		if (!read_kernel(&module, container_of(link, struct module, list), sizeof(module)))
 			return false;
-		if (is_in_module(address, PAGE_SIZE, MOD_TEXT) ||
-		    is_in_module(address, PAGE_SIZE, MOD_INIT_TEXT))
+		if (is_in_module(address, PAGE_SIZE, &module.mem[MOD_TEXT]) ||
+		    is_in_module(address, PAGE_SIZE, &module.mem[MOD_INIT_TEXT]))
 			return true;
 	}
 	return false;
 }
 
-static const char *on_executable(unsigned long address, const void *page)
+static const char *verify_listed(size_t number, unsigned long address, const void *page)
 {
 	static u8 copy[PAGE_SIZE];
-	const struct listed_module *entry = listed;
-	bool is_init;
+	bool is_init = is_in_module(address, PAGE_SIZE, &module.mem[MOD_INIT_TEXT]);
+	struct placement *placement = &placements[number];
+	const char *alarm;
 
+	memcpy(placement->mem, module.mem, sizeof(module.mem));
+	placement->percpu = module.percpu;
+	placement->percpu_bytes = module.percpu_size;
+	memcpy(copy, page, PAGE_SIZE);
+	alarm = verify_page(is_init ? &listed[number].init_text : &listed[number].text,
+			    (unsigned long)module.mem[is_init ? MOD_INIT_TEXT : MOD_TEXT].base,
+			    address, copy);
+	if (alarm)
+		memset(placement, 0, sizeof(*placement));
+	return alarm;
+}
+
+static const char *on_executable(unsigned long address, const void *page)
+{
 	if (!find_owner(address))
 		return "code-is-listed";
-	while (entry->name && strncmp(entry->name, module.name, sizeof(module.name)))
-		entry++;
-	if (!entry->name)
-		return "code-is-listed";
-
-	is_init = is_in_module(address, PAGE_SIZE, MOD_INIT_TEXT);
-	memcpy(copy, page, PAGE_SIZE);
-	return verify_page(is_init ? &entry->init_text : &entry->text,
-			   (unsigned long)module.mem[is_init ? MOD_INIT_TEXT : MOD_TEXT].base,
-			   address, copy);
+	for (size_t number = 0; number < ARRAY_SIZE(listed); number++) {
+		if (!strncmp(listed[number].name, module.name, sizeof(module.name)))
+			return verify_listed(number, address, page);
+	}
+	return "code-is-listed";
 }
 
 const struct secpod_tool secpod_tool = { .on_executable = on_executable };

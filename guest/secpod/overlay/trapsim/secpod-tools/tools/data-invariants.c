@@ -110,6 +110,26 @@ static bool is_within(const void *address, size_t bytes, const char *start, cons
 	return (const char *)address >= start && (const char *)address <= end - bytes;
 }
 
+static bool is_in_modules(const void *address, size_t bytes)
+{
+	return is_within(address, bytes, (char *)MODULES_VADDR, (char *)MODULES_END);
+}
+
+/* A file system may be a module. Its code became executable only with the tools' consent. */
+static bool is_modules_table(const void *const *words, size_t bytes)
+{
+	if (!is_in_modules(words, bytes) || !kernel_is_constant((unsigned long)words) ||
+	    !kernel_is_constant((unsigned long)words + bytes - 1))
+		return false;
+	for (size_t i = 0; i < bytes / sizeof(*words); i++) {
+		unsigned long word = KERNEL_VALUE(((const unsigned long *)words)[i]);
+
+		if (word > U32_MAX && !kernel_is_code(word))
+			return false;
+	}
+	return true;
+}
+
 /* In the core kernel's read-only data, with only its functions and small numbers in it. */
 static bool is_core_table(const void *table, size_t bytes)
 {
@@ -125,6 +145,11 @@ static bool is_core_table(const void *table, size_t bytes)
 }
 
 #define points_to_core_table(pointer) is_core_table(KERNEL_VALUE(pointer), sizeof(*(pointer)))
+
+static bool is_file_table(const void *table, size_t bytes)
+{
+	return is_core_table(table, bytes) || is_modules_table(table, bytes);
+}
 
 static bool is_socket_sound(const struct socket *socket)
 {
@@ -149,7 +174,8 @@ static const char *check_file(const struct file *file)
 	/* A device's operations may well be a module's. */
 	if (!S_ISREG(mode) && !S_ISDIR(mode) && !S_ISFIFO(mode) && !S_ISSOCK(mode))
 		return NULL;
-	if (!points_to_core_table(file->f_op) || !points_to_core_table(inode->i_op))
+	if (!is_file_table(KERNEL_VALUE(file->f_op), sizeof(*file->f_op)) ||
+	    !is_file_table(KERNEL_VALUE(inode->i_op), sizeof(*inode->i_op)))
 		return "file-operations-are-core";
 	return S_ISSOCK(mode) && socket && !is_socket_sound(socket) ? "socket-operations-are-core" :
 								      NULL;

@@ -376,3 +376,14 @@ bool kernel_is_readable(uint64_t address)
 	return entry && (entry & FRAME_MASK) < boot.memory_end &&
 	       !is_hidden(index_of(address, ROOT_LEVEL));
 }
+
+bool kernel_is_code(unsigned long address)
+{
+	return kernel_is_readable(address) && is_executable(kernel_page(address));
+}
+
+bool kernel_is_constant(unsigned long address)
+{
+	return kernel_is_readable(address) &&
+	       (kernel_page(address) & (WRITABLE | NO_EXECUTE)) == NO_EXECUTE;
+}
