@@ -95,6 +95,8 @@ def _workload_job(point: Point) -> list[str]:
         job += _step(" ".join(command_line), "", command_line)
     if point.vm_count > 1:
         job += ["peers", str(point.vm_count)]
+    if point.has_rtl8139 and not point.system.is_virtual_machine:
+        job += _step("ip link", "", guest_x86.RENAME_CLIENT_CARD)
     if guest_x86.modules_needed(point):
         job += _step("insmod", "", ["/bin/sh", "-c", guest_x86.load_modules(point)])
     if workload.network:
@@ -191,7 +193,9 @@ def _host_job(point: Point, guest: Boot, folder: str) -> list[str]:
     job = []
     if point.workload.has_client:
         job += [*_environment_job(point), *_step("busybox --install", "", LINK_BUSYBOX)]
-    if point.workload.network:
+    if point.has_rtl8139:
+        job += [*_step("ip link", "", guest_x86.RENAME_CLIENT_CARD), "client"]
+    elif point.workload.network:
         job += ["client", "router"]
     job += ["vmms", str(point.vm_count)] if point.vm_count > 1 else ["vmm"]
     for index in range(point.vm_count):

@@ -58,7 +58,8 @@ def of_guest(point: Point) -> list[Selection]:
 def of_host(point: Point) -> list[Selection]:
     """A network's client runs in the host."""
     isa = point.machine.isa
-    client = of_commands(point.workload, isa) if point.workload.has_client else ()
+    is_needed = point.workload.has_client or point.has_rtl8139
+    client = of_commands(point.workload, isa) if is_needed else ()
     return [vmm(isa, guest_x86.has_pci_devices(point)), *client]
 
 

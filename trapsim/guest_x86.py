@@ -31,14 +31,26 @@ DISK_MODULES = ("mbcache", "jbd2", "ext4")
 CARD_MODULES = ("mii", "8139too")
 MODULE_FOLDER = "trapsim/modules"
 EDU_IDS, EDU_SLOT = "1234:11e8", "04"
+CARD_IDS, CARD_SLOT = "10ec:8139", "05"
+# With a page to themselves, the card's registers can be mapped into a guest, and cause no exit.
+ALIGN_CARD = f"pci=resource_alignment=pci:{CARD_IDS}"
+# Beside an RTL8139, the client's card is the first that Linux finds. init expects it second.
+RENAME_CLIENT_CARD = ("/usr/bin/busybox", "ip", "link", "set", "eth0", "name", "eth1")
 
 
 def has_pci_devices(point: Point) -> bool:
     return point.workload.disk or point.workload.network or point.has_dma_device
 
 
+def passed_through(point: Point) -> dict[str, str]:
+    """The slots of the devices behind the IOMMU, by their IDs."""
+    card = {CARD_IDS: CARD_SLOT} if point.has_rtl8139 else {}
+    return ({EDU_IDS: EDU_SLOT} if point.has_dma_device else {}) | card
+
+
 def modules_needed(point: Point) -> tuple[str, ...]:
-    return DISK_MODULES if point.workload.disk else ()
+    disk = DISK_MODULES if point.workload.disk else ()
+    return (*disk, *(CARD_MODULES if point.has_rtl8139 else ()))
 
 
 def module_files(point: Point, kernel: Path) -> dict[str, Path]:
@@ -72,6 +84,7 @@ def kernel_arguments(point: Point) -> list[str]:
         "no_timer_check",
         "reboot=triple",
         *([] if point.settings["kernel.pcid"] else ["nopcid"]),
+        *([ALIGN_CARD] if point.has_rtl8139 else []),
     ]
 
 
@@ -91,7 +104,8 @@ def inner_arguments(point: Point) -> list[str]:
 def host_arguments(point: Point) -> list[str]:
     # On one core, polling for a halted guest's interrupt only delays whatever would send it.
     arguments = [*outer_arguments(point), "kvm.halt_poll_ns=0"]
-    return [*arguments, f"vfio-pci.ids={EDU_IDS}"] if point.has_dma_device else arguments
+    devices = passed_through(point)
+    return [*arguments, f"vfio-pci.ids={','.join(devices)}"] if devices else arguments
 
 
 def vmm_options(point: Point, index: int) -> list[str]:
@@ -107,9 +121,9 @@ def vmm_options(point: Point, index: int) -> list[str]:
         direct = "cache=none,aio=native,file.locking=off"
         options += ["-drive", f"if=none,id=disk,file={DISK},{part},{direct}"]
         options += ["-device", "virtio-blk-pci,drive=disk,write-cache=off"]
-    if point.workload.network:
+    if point.workload.network and not point.has_rtl8139:
         options += ["-netdev", "tap,id=link,ifname=tap0,script=no,downscript=no,vhost=on"]
         options += ["-device", f"virtio-net-pci,netdev=link,mac={SERVER_MAC},romfile="]
-    if point.has_dma_device:
-        options += ["-device", f"vfio-pci,host=00:{EDU_SLOT}.0"]
+    for slot in passed_through(point).values():
+        options += ["-device", f"vfio-pci,host=00:{slot}.0"]
     return options

@@ -30,15 +30,20 @@ def _timing(point: Point, name: str) -> str:
 
 
 def _devices(point: Point) -> list[str]:
-    devices = []
+    devices = ["intel-iommu,intremap=on"] if guest_x86.passed_through(point) else []
     if point.has_dma_device:
         # Left alone, edu would reach only the first 256 MiB.
-        edu = f"edu,addr={guest_x86.EDU_SLOT},dma_mask=0xffffffffffffffff"
-        devices += ["intel-iommu,intremap=on", edu]
+        devices.append(f"edu,addr={guest_x86.EDU_SLOT},dma_mask=0xffffffffffffffff")
     if point.workload.disk:
         size = point.disk_bytes * point.vm_count
         devices.append(f"trapsim-disk-pci,size={size},{_timing(point, 'disk')}")
-    if point.workload.network:
+    if point.has_rtl8139:
+        card = f"rtl8139,addr={guest_x86.CARD_SLOT},mac={guest_x86.SERVER_MAC}"
+        devices += [
+            f"trapsim-nic-pci,mac={guest_x86.CLIENT_MAC},{_timing(point, 'link')},cable=link",
+            f"{card},netdev=link,bandwidth={point.number('link.bandwidth')}",
+        ]
+    elif point.workload.network:
         ends = (guest_x86.SERVER_MAC, guest_x86.CLIENT_MAC)
         devices += [f"trapsim-nic-pci,mac={mac},{_timing(point, 'link')}" for mac in ends]
     return devices

@@ -108,7 +108,7 @@ class Paper(Experiment):
 
 def _in_one_boot(name: str, workloads: Sequence[Workload]) -> Workload:
     """Each one's region `main` takes its name. An argument that several have is shared."""
-    table: dict[str, Any] = {"name": name, "arguments": {}, "environment": {}}
+    table: dict[str, Any] = {"name": name, "arguments": {}, "environment": {}, "settings": {}}
     for key in ("packages", "keep", "files", "expect", "kernel_arguments", "disk_setup"):
         table[key] = list(dict.fromkeys(x for part in workloads for x in getattr(part, key)))
     if any(part.packages and not part.keep for part in workloads):
@@ -129,6 +129,7 @@ def _in_one_boot(name: str, workloads: Sequence[Workload]) -> Workload:
             if table["arguments"].setdefault(key, declared).default != declared.default:
                 raise InputError(f"the workloads of {name} differ in '{key}'. Drop share_boot.")
         table["environment"] |= part.environment
+        table["settings"] |= part.settings
         table["commands"] += [{"run": line, "region": ""} for line in part.setup]
         table["commands"] += [
             step.model_dump() | {"region": part.name if step.region == "main" else step.region}

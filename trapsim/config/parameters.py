@@ -320,6 +320,13 @@ _X86 = [
     Parameter("disk.bandwidth", _RATE, "Reads and writes together.", 500 * 10**6, True),
     Parameter("link.latency", _DELAY, "One way, to the network client.", 25_000, True),
     Parameter("link.bandwidth", _RATE, "In each direction.", 1250 * 10**6, True),
+    Parameter(
+        "link.device",
+        Choice(("virtio", "rtl8139")),
+        "The server's network card. A virtual machine gets an rtl8139 by VFIO, behind an IOMMU.",
+        "virtio",
+        True,
+    ),
 ]
 
 PARAMETERS = {

@@ -62,6 +62,10 @@ class Point:
         return bool(self.settings["dma.device"])
 
     @property
+    def has_rtl8139(self) -> bool:
+        return self.workload.network and self.settings["link.device"] == "rtl8139"
+
+    @property
     def disk_bytes(self) -> int:
         """Of each kernel that runs the workload."""
         return self.number("disk.size") // DISK_BLOCK * DISK_BLOCK
@@ -190,7 +194,7 @@ def resolve(
     values = machine.settings | {
         name: p.default for name, p in own.items() if p.default is not None
     }
-    for name, given in (settings or {}).items():
+    for name, given in {**workload.settings, **(settings or {})}.items():
         if name not in known:
             raise _unknown_parameter(name, known, system)
         values[name] = parse(name, known[name].kind, given)

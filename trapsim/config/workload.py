@@ -19,7 +19,7 @@ from trapsim.errors import InputError
 
 ELF_MACHINES = {"EM_AARCH64": "aarch64", "EM_X86_64": "x86_64"}
 MOST_COMMAND_BYTES = 100_000  # Linux takes 128 KiB in one argument
-MERGED_TABLES = ("arguments", "environment")
+MERGED_TABLES = ("arguments", "environment", "settings")
 
 
 def _is_pattern(text: str) -> str:
@@ -85,6 +85,8 @@ class Workload(files.Record):
     disk_setup: tuple[Line, ...] = ()
     # The run ends by unmounting the disk, and fails unless e2fsck finds it clean.
     check_disk: bool = False
+    # Parameters of the machine that it needs, unless the user sets them otherwise.
+    settings: dict[str, bool | int | str] = {}
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

@@ -9,6 +9,9 @@
 
 #include "qemu/timer.h"
 
+/* Ethernet's preamble, checksum and gap between frames. */
+#define TRAPSIM_FRAMING_BYTES 24
+
 typedef void TrapsimArrival(void *owner, void *item);
 
 /* Items take turns at the bandwidth, and then overlap in the latency. */

@@ -4,6 +4,10 @@
  * Ethernet link. A large TCP frame takes as long as its segments would, and
  * arrives whole, as between interfaces that segment and merge in hardware. The
  * drivers at both ends must accept every feature, as Linux does.
+ *
+ * With "cable", the other end is one of QEMU's own cards, whose netdev has that
+ * name. Frames are then plain ones. QEMU's network layer hands them over at
+ * once, with no thread or bottom half.
  */
 #include "qemu/osdep.h"
 #include "qemu/iov.h"
@@ -23,11 +27,10 @@ OBJECT_DECLARE_SIMPLE_TYPE(TrapsimNic, TRAPSIM_NIC)
 #define SEND_QUEUE_SIZE 256
 /* Frames that wait for the driver's buffers. More are lost. */
 #define MOST_WAITING 1024
-/* Preamble, checksum and the gap between frames. */
-#define FRAMING_BYTES 24
 #define TCP_DATA_OFFSET 12
 
 typedef struct virtio_net_hdr_v1 Header;
+#define SHORTEST_FRAME (sizeof(Header) + ETH_ZLEN)
 
 struct TrapsimNic {
     VirtIODevice parent;
@@ -38,7 +41,15 @@ struct TrapsimNic {
     TrapsimChannel flying;  /* of frames, for its latency */
     GQueue waiting;
     TrapsimNic *peer;
+    char *cable_name;
+    NetClientState *cable;
+    TrapsimChannel returning; /* of the card's frames, for the latency */
 };
+
+typedef struct Cable {
+    NetClientState client;
+    TrapsimNic *nic;
+} Cable;
 
 typedef struct TrapsimNicPCI {
     VirtIOPCIProxy proxy;
@@ -70,7 +81,7 @@ static size_t bytes_on_wire(const VirtQueueElement *element)
         }
     }
     return MAX(bytes, ETH_ZLEN) + (segments - 1) * headers +
-           segments * FRAMING_BYTES;
+           segments * TRAPSIM_FRAMING_BYTES;
 }
 
 /* Into as many buffers as it takes, or into none if there are too few. */
@@ -123,17 +134,58 @@ static void receive_waiting(VirtIODevice *vdev, VirtQueue *queue)
     }
 }
 
-static void arrive(void *owner, void *frame)
+static void arrive_at(void *end, void *frame)
 {
-    TrapsimNic *peer = TRAPSIM_NIC(owner)->peer;
+    TrapsimNic *nic = end;
 
-    if (!peer || !(peer->parent.status & VIRTIO_CONFIG_S_DRIVER_OK) ||
-        peer->waiting.length == MOST_WAITING) {
+    if (!nic || !(nic->parent.status & VIRTIO_CONFIG_S_DRIVER_OK) ||
+        nic->waiting.length == MOST_WAITING) {
         g_free(frame);
         return;
     }
-    g_queue_push_tail(&peer->waiting, frame);
-    receive_waiting(&peer->parent, peer->receive_queue);
+    g_queue_push_tail(&nic->waiting, frame);
+    receive_waiting(&nic->parent, nic->receive_queue);
+}
+
+static void arrive_at_peer(void *owner, void *frame)
+{
+    arrive_at(TRAPSIM_NIC(owner)->peer, frame);
+}
+
+static void arrive_at_card(void *owner, void *item)
+{
+    g_autofree Frame *frame = item;
+
+    qemu_send_packet(TRAPSIM_NIC(owner)->cable, frame->data + sizeof(Header),
+                     MAX(frame->bytes, SHORTEST_FRAME) - sizeof(Header));
+}
+
+static ssize_t take_from_card(NetClientState *client, const uint8_t *data,
+                              size_t bytes)
+{
+    Frame *frame = g_malloc0(sizeof(*frame) + sizeof(Header) + bytes);
+
+    frame->bytes = sizeof(Header) + bytes;
+    memcpy(frame->data + sizeof(Header), data, bytes);
+    trapsim_channel_send(&container_of(client, Cable, client)->nic->returning,
+                         frame, 0);
+    return bytes;
+}
+
+static void lay_cable(TrapsimNic *nic)
+{
+    static NetClientInfo info = {
+        .type = NET_CLIENT_DRIVER_NONE,
+        .size = sizeof(Cable),
+        .receive = take_from_card,
+    };
+
+    nic->cable =
+        qemu_new_net_client(&info, NULL, TYPE_TRAPSIM_NIC, nic->cable_name);
+    container_of(nic->cable, Cable, client)->nic = nic;
+    nic->returning.latency_ns = nic->flying.latency_ns;
+    trapsim_channel_init(&nic->flying, arrive_at_card, nic);
+    trapsim_channel_init(&nic->returning, arrive_at, nic);
 }
 
 static void finish_sending(void *owner, void *item)
@@ -141,7 +193,7 @@ static void finish_sending(void *owner, void *item)
     TrapsimNic *nic = owner;
     g_autofree VirtQueueElement *element = item;
     size_t bytes = iov_size(element->out_sg, element->out_num);
-    Frame *frame = g_malloc0(sizeof(*frame) + MAX(bytes, sizeof(Header)));
+    Frame *frame = g_malloc0(sizeof(*frame) + MAX(bytes, SHORTEST_FRAME));
 
     frame->bytes =
         iov_to_buf(element->out_sg, element->out_num, 0, frame->data, bytes);
@@ -168,8 +220,11 @@ static void nic_get_config(VirtIODevice *vdev, uint8_t *bytes)
 static uint64_t nic_get_features(VirtIODevice *vdev, uint64_t features,
                                  Error **errp)
 {
-    return features | BIT_ULL(VIRTIO_NET_F_MAC) |
-           BIT_ULL(VIRTIO_NET_F_MRG_RXBUF) | BIT_ULL(VIRTIO_NET_F_CSUM) |
+    features |= BIT_ULL(VIRTIO_NET_F_MAC) | BIT_ULL(VIRTIO_NET_F_MRG_RXBUF);
+    if (TRAPSIM_NIC(vdev)->cable_name) {
+        return features;
+    }
+    return features | BIT_ULL(VIRTIO_NET_F_CSUM) |
            BIT_ULL(VIRTIO_NET_F_GUEST_CSUM) | BIT_ULL(VIRTIO_NET_F_HOST_TSO4) |
            BIT_ULL(VIRTIO_NET_F_GUEST_TSO4);
 }
@@ -193,8 +248,12 @@ static void nic_realize(DeviceState *device, Error **errp)
         virtio_add_queue(vdev, RECEIVE_QUEUE_SIZE, receive_waiting);
     nic->send_queue = virtio_add_queue(vdev, SEND_QUEUE_SIZE, start_sending);
     trapsim_channel_init(&nic->sending, finish_sending, nic);
-    trapsim_channel_init(&nic->flying, arrive, nic);
+    if (nic->cable_name) {
+        lay_cable(nic);
+        return;
+    }
 
+    trapsim_channel_init(&nic->flying, arrive_at_peer, nic);
     nic->peer = unpaired;
     if (unpaired) {
         unpaired->peer = nic;
@@ -206,6 +265,7 @@ static const Property nic_properties[] = {
     DEFINE_PROP_MACADDR("mac", TrapsimNic, mac),
     DEFINE_PROP_UINT64("latency", TrapsimNic, flying.latency_ns, 0),
     DEFINE_PROP_UINT64("bandwidth", TrapsimNic, sending.bytes_a_second, 0),
+    DEFINE_PROP_STRING("cable", TrapsimNic, cable_name),
 };
 
 static void nic_class_init(ObjectClass *klass, void *data)
