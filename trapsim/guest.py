@@ -240,6 +240,7 @@ def prepare_boot(point: Point, built: Mapping[str, Path], folder: Path) -> Boot:
     archives = [selection.archive() for selection in guest_packages.of_guest(point)]
     files = _command_files(point, built["guest-programs"])
     files |= guest_x86.module_files(point, built["linux"])
+    files |= {f"data/{name}": built["linux"] / name for name in point.workload.kernel_source}
 
     initramfs, job = folder / "initramfs.cpio", _workload_job(point)
     point.require_room_for(_write_initramfs(initramfs, archives, job, files, point.machine.isa))

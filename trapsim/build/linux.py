@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from trapsim.build import host
+from trapsim.build import host, linux_sample
 from trapsim.build.cache import Artifact, content_key, source_files
 from trapsim.build.steps import Steps, cores, tool_version
 from trapsim.build.upstream import lay_over, linux_tarball, overlay_files, unpack
@@ -32,11 +32,12 @@ class Port:
     architecture: str
     goals: tuple[str, ...]
     image: str
+    has_sample: bool = False
 
 
 PORTS = {
     "aarch64": Port("arm64", ("Image",), "arch/arm64/boot/Image"),
-    "x86_64": Port("x86", ("vmlinux", "modules"), "Image"),
+    "x86_64": Port("x86", ("vmlinux", "modules"), "Image", has_sample=True),
 }
 
 
@@ -70,7 +71,8 @@ def _configs(isa: str) -> list[Path]:
 def artifact(isa: str = "aarch64") -> Artifact:
     files = _configs(isa) + _files(isa, "patches/*.patch", "overlay/**/*")
     files += source_files("guest/include/**/*")
-    return Artifact(f"linux-{isa}", content_key(_settings(isa), files))
+    sample = [*linux_sample.FOLDERS, *linux_sample.UNITS] if PORTS[isa].has_sample else []
+    return Artifact(f"linux-{isa}", content_key([*_settings(isa), *sample], files))
 
 
 def _configure(tree: Path, steps: Steps, isa: str) -> None:
@@ -107,4 +109,6 @@ def build(lock: int, isa: str = "aarch64") -> None:
     if "modules" in port.goals:
         objects = (tree / "modules.order").read_text().split()
         extras += [(tree / name).with_suffix(".ko") for name in objects]
+    if port.has_sample:
+        extras += linux_sample.write_archives(tree)
     wanted.publish([tree / port.image, tree / "vmlinux", tree / ".config", *extras])

@@ -67,6 +67,7 @@ def choose_guests(own: Sequence[Workload]) -> Guests:
             )
     left_out = {job.name: sorted(its) for job in shipped if (its := barred & {*job.packages})}
     wanted = [guest_packages.FIRMWARE, guest_packages.FILE_SYSTEM_TOOL]
+    wanted.append(guest_packages.FILE_SYSTEM_CHECKER)
     wanted += [guest_packages.vmm(isa) for isa in ARCHITECTURES]
     wanted.append(guest_packages.vmm("x86_64", has_pci=True))
     for job in (*shipped, *own):

@@ -109,7 +109,8 @@ class Paper(Experiment):
 def _in_one_boot(name: str, workloads: Sequence[Workload]) -> Workload:
     """Each one's region `main` takes its name. An argument that several have is shared."""
     table: dict[str, Any] = {"name": name, "arguments": {}, "environment": {}, "settings": {}}
-    for key in ("packages", "keep", "files", "expect", "kernel_arguments", "disk_setup"):
+    lists = ("packages", "keep", "files", "expect", "kernel_arguments")
+    for key in (*lists, "disk_setup", "kernel_source"):
         table[key] = list(dict.fromkeys(x for part in workloads for x in getattr(part, key)))
     if any(part.packages and not part.keep for part in workloads):
         table["keep"] = []

@@ -85,6 +85,8 @@ class Workload(files.Record):
     disk_setup: tuple[Line, ...] = ()
     # The run ends by unmounting the disk, and fails unless e2fsck finds it clean.
     check_disk: bool = False
+    # Archives of the guest kernel's own source that appear in /data, on x86-64.
+    kernel_source: tuple[Literal["linux-fs.tar", "linux-lib.tar"], ...] = ()
     # Parameters of the machine that it needs, unless the user sets them otherwise.
     settings: dict[str, bool | int | str] = {}
 
@@ -94,6 +96,8 @@ class Workload(files.Record):
             raise ValueError("a command with client = true needs network = true")
         if (self.disk_setup or self.check_disk or self.file_system != "ext4") and not self.disk:
             raise ValueError("file_system, disk_setup and check_disk need disk = true")
+        if self.kernel_source and self.isas != ("x86_64",):
+            raise ValueError('kernel_source needs isas = ["x86_64"]')
         if not self.possible_isas:
             raise ValueError("a disk or a network needs x86_64 among the isas")
         return self

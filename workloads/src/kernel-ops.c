@@ -193,6 +193,7 @@ static void map_and_write(void)
 #ifdef __x86_64__
 
 #define SELECTED_FILES 100
+#define TRANSFER_BYTES (64L << 10)
 
 static int zeros, own_pipe[2], last_selected;
 static fd_set selected;
@@ -279,6 +280,43 @@ static void pass_to_self_twice(void)
 			"pipe");
 }
 
+static void fork_shell(void)
+{
+	char *arguments[] = { "/bin/sh", "-c", "/trapsim/bin/nothing", NULL };
+	pid_t child = fork();
+
+	if (!child) {
+		close(STDOUT_FILENO);
+		execve(arguments[0], arguments, &arguments[3]);
+		_exit(1);
+	}
+	await(child);
+}
+
+static char *transferred;
+
+static void start_writer(void)
+{
+	transferred = valloc(TRANSFER_BYTES);
+	require(transferred && !pipe(own_pipe), "pipe");
+	echoer = fork();
+	require(echoer >= 0, "fork");
+	memset(transferred, 1, TRANSFER_BYTES);
+	if (echoer)
+		return;
+	while (write(own_pipe[1], transferred, TRANSFER_BYTES) == TRANSFER_BYTES)
+		continue;
+	_exit(1);
+}
+
+static void read_transfer(void)
+{
+	for (ssize_t done = 0, bytes; done < TRANSFER_BYTES; done += bytes) {
+		bytes = read(own_pipe[0], transferred + done, TRANSFER_BYTES - done);
+		require(bytes > 0, "read");
+	}
+}
+
 #endif
 
 /* A loop whose freeing RCU batches by timer tick needs more ticks to average out. */
@@ -306,6 +344,8 @@ static const struct operation {
 	{ "select", 4000, 1, open_many, select_many, NULL },
 	{ "file-create", 4000, 1, remove_created_at_exit, create_file, NULL },
 	{ "context-switch", 4000, 2, connect_and_loop_back, round_trip, pass_to_self_twice },
+	{ "fork-sh", 80, 1, NULL, fork_shell, NULL },
+	{ "pipe-bandwidth", 2000, 1, start_writer, read_transfer, NULL },
 #endif
 };
 

@@ -24,11 +24,26 @@ static inline long scaled(long count)
 static inline void repeat_passes(const char *name, long (*pass)(void), long passes)
 {
 	long checksum = pass();
+#ifdef __x86_64__
+	/* With this variable set, the passes alone are a region, as UnixBench times them. */
+	int is_marked = getenv("mark_passes") != NULL;
+
+	if (is_marked) {
+		trapsim_warm();
+		for (long i = 0; i < passes / 16; i++)
+			pass();
+		trapsim_begin(name);
+	}
+#endif
 
 	for (long i = 1; i < passes; i++) {
 		if (pass() != checksum)
 			errx(1, "pass %ld gave another result than the first", i);
 	}
+#ifdef __x86_64__
+	if (is_marked)
+		trapsim_end(0);
+#endif
 	printf("%s equivalent: %ld passes, checksum %ld\n", name, passes, checksum);
 }
 
