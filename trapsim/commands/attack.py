@@ -53,10 +53,10 @@ def _judge(run: Run, attack: Attack) -> tuple[str, str]:
 
 
 def _plan(system: System) -> list[tuple[str, str, Point]]:
-    probe = load_workload(system.probe_workload)
     plan = []
     for name, attack in system.attacks.items():
         control = attack.control or Control(name=system.baseline, system=system.baseline)
+        probe = load_workload(attack.workload)
         which = {"workload.probe": name}
         plan.append(
             (

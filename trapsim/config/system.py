@@ -34,6 +34,7 @@ class Attack(files.Record):
     logged: str = ""
     # An alarm is then not enough: the act must also have had no effect.
     must_block: bool = False
+    workload: str = "probe"
 
 
 class BusMonitorSwitch(files.Record):
@@ -94,8 +95,6 @@ class System(files.Record):
     setup: tuple[tuple[str, ...], ...] = ()
     # The folder of a package with the functions of config/script.py.
     script: str = ""
-    # The workload that runs one of its probes.
-    probe_workload: str = "probe"
 
     def is_told(self, parameter: str) -> bool:
         arguments = (*self.kernel_arguments, *self.host_arguments, *self.vmm_arguments)

@@ -45,6 +45,12 @@ probe_fn probe_unlisted_module, probe_unlink_task;
 probe_fn probe_file_operations, probe_process_operations;
 probe_fn probe_socket_operations, probe_tcp_operations;
 
+probe_fn probe_write_kernel_code, probe_write_function_pointer, probe_change_credential;
+probe_fn probe_module_unlinks_task, probe_call_hidden_function, probe_forge_return;
+probe_fn probe_write_stack_frame, probe_change_gs_base, probe_dma_into_kernel;
+probe_fn probe_module_writes_page_table, probe_borrow_exception, probe_call_other_module;
+probe_fn probe_read_helper;
+
 /* Gives @act the user ID of scratch credentials that the caller runs under, as nobody. */
 int probe_as_nobody(struct probe_context *probe, int (*act)(struct probe_context *, kuid_t *));
 

@@ -1,0 +1,143 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""A policy for one build of the kernel, in the form of host/policy.h."""
+
+import struct
+import zlib
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, product
+
+from .language import (
+    ACCESSES,
+    ACTIONS,
+    BASES,
+    LABELS,
+    SUBJECTS,
+    Call,
+    Function,
+    Policy,
+    PolicyError,
+    Span,
+    Stack,
+    Write,
+)
+from .places import KERNEL_MAP, Build, Ranges
+
+KERNEL_SYMBOLS, PER_CPU_SYMBOLS, PAGE_RECORDS, SLAB, ALLOCATED_BY = (k << 56 for k in range(1, 6))
+KINDS = (Write, Call, Stack)
+MODULE = struct.Struct("<56s32sQ")
+OWN_STATE, TRUSTED_STATE, FIRST_UNTRUSTED_STATE = 0, 1, 3
+RETPOLINE_BYTES = 16 * 32
+RELEARN = "If the kernel or its compiler has changed, remove the line and learn again."
+
+
+def merged(spans: Iterable[Span]) -> list[Span]:
+    joined: list[Span] = []
+    for start, end in sorted(spans):
+        if joined and start <= joined[-1][1]:
+            joined[-1] = (joined[-1][0], max(end, joined[-1][1]))
+        else:
+            joined.append((start, end))
+    return joined
+
+
+def _find(ranges: Ranges, name: Function, line: int) -> list[Span]:
+    if name not in ranges.by_name:
+        raise PolicyError(f"this build of the kernel has no '{name}'. {RELEARN}", line)
+    return ranges.by_name[name]
+
+
+def _allocator(write: Write, build: Build) -> list[Span]:
+    module, _, name = write.name.rpartition(":")
+    return _find(build.functions, Function(module, name), write.line)
+
+
+def _written(write: Write, build: Build) -> Iterator[tuple[Span, Span]]:
+    """Classes, and offsets in them."""
+    if write.kind == "symbol":
+        for start, end in _find(build.variables, Function("", write.name), write.line):
+            if max(to for _, to in write.spans) > end - start:
+                raise PolicyError(f"{write.name} has only {end - start} bytes.", write.line)
+            kind = KERNEL_SYMBOLS if start >= KERNEL_MAP else PER_CPU_SYMBOLS
+            offset = start % KERNEL_MAP
+            yield from (((kind, kind + 1), (offset + a, offset + b)) for a, b in write.spans)
+    elif write.kind == "allocated-by":
+        classes = [(ALLOCATED_BY | a, ALLOCATED_BY | b) for a, b in _allocator(write, build)]
+        yield from product(classes, write.spans)
+    else:
+        kind = PAGE_RECORDS if write.kind == "page" else SLAB | zlib.crc32(write.name.encode())
+        yield from product([(kind, kind + 1)], write.spans)
+
+
+def _granted(exception: Write | Call | Stack, build: Build) -> Iterable[tuple[Span, Span]]:
+    if isinstance(exception, Write):
+        return _written(exception, build)
+    if isinstance(exception, Call):
+        targets = _find(build.functions, exception.target, exception.line)
+        return [((start, start + 1), (0, 0)) for start, _ in targets]
+    base = BASES.index(exception.base) << 32
+    callers = _find(build.functions, exception.caller, exception.line)
+    return product(callers, [(base | a, base | b) for a, b in exception.spans])
+
+
+def _table(exceptions: Iterable[Write | Call | Stack], build: Build) -> list[tuple[int, ...]]:
+    spans: dict[tuple[Span, Span], list[Span]] = defaultdict(list)
+    for exception in exceptions:
+        sites = _find(build.functions, exception.site, exception.line)
+        for site, (objects, span) in product(sites, _granted(exception, build)):
+            spans[site, objects].append(span)
+    return [(*site, *what, *span) for site, what in sorted(spans) for span in merged(spans[site, what])]
+
+
+def _entry_points(policy: Policy, build: Build, text: Span) -> list[int]:
+    entries = set(build.exported if policy.exports_are_entries else ())
+    for line, name, is_added in policy.entry_changes:
+        if not text[0] <= build.addresses.get(name, 0) < text[1]:
+            raise PolicyError(f"the kernel has no function '{name}'.", line)
+        (entries.add if is_added else entries.discard)(build.addresses[name])
+    return sorted(address for address in entries if text[0] <= address < text[1])
+
+
+def _states(policy: Policy, build: Build, trusted_groups: Collection[str]) -> dict[str, int]:
+    for module, line in policy.module_lines.items():
+        if module not in build.digests:
+            known = ", ".join(build.digests)
+            raise PolicyError(f"the kernel has no module '{module}'. It has {known}.", line)
+    states = dict.fromkeys(policy.trusted, TRUSTED_STATE)
+    for state, (group, modules) in enumerate(policy.groups.items(), FIRST_UNTRUSTED_STATE):
+        states |= dict.fromkeys(modules, TRUSTED_STATE if group in trusted_groups else state)
+    return states
+
+
+def _words(numbers: Iterable[int]) -> bytes:
+    return b"".join(number.to_bytes(8, "little") for number in numbers)
+
+
+def image_of(policy: Policy, build: Build, trusted_groups: Collection[str]) -> bytes:
+    at = build.addresses
+    text, thunks = (at["_stext"], at["_etext"]), at["__x86_indirect_thunk_array"]
+    states = _states(policy, build, trusted_groups)
+    entries = _entry_points(policy, build, text)
+    tables = [_table((e for e in policy.exceptions if isinstance(e, kind)), build) for kind in KINDS]
+    allocators = merged(
+        (KERNEL_MAP + start, KERNEL_MAP + end)
+        for write in policy.exceptions
+        if isinstance(write, Write) and write.kind == "allocated-by" and ":" not in write.name
+        for start, end in _allocator(write, build)
+    )
+    header = [
+        *(*text, at["_sdata"], at["_edata"], at["__bss_start"], at["__bss_stop"]),
+        *(thunks, thunks + RETPOLINE_BYTES, at["idt_table"]),
+        FIRST_UNTRUSTED_STATE + len(policy.groups),
+        *map(len, (build.digests, entries, allocators, *tables)),
+        *(
+            ACTIONS.index(policy.actions[label][subject, access])
+            for subject, label, access in product(SUBJECTS, LABELS, ACCESSES)
+        ),
+    ]
+    modules = (
+        MODULE.pack(name.encode(), digest, states.get(name, OWN_STATE))
+        for name, digest in build.digests.items()
+    )
+    rest = chain(entries, *allocators, *chain(*tables))
+    return b"".join([_words(header), *modules, _words(rest)])

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Between the kernel's hooks and the labelling helper. */
+#ifndef HUKO_HELPER_H
+#define HUKO_HELPER_H
+
+#include <linux/module.h>
+#include <linux/mm.h>
+#include <linux/pagemap.h>
+#include <trapsim/huko_hooks.h>
+
+#include "../../mm/slab.h"
+
+/* What was last reported of a page. A page that is free keeps it. */
+enum page_kind { KERNEL_PAGE, USER_PAGE, SHARED_PAGE, PAGE_WITH_OBJECTS, OTHER_PAGE };
+
+#define SMALLEST_OBJECT 8
+#define FUNCTION_BYTES 16
+#define UNNAMED_CACHE 1
+
+struct huko_helper {
+	/* Only the helper writes these. */
+	u8 *page_kinds;
+	unsigned long *object_starts; /* a bit for each SMALLEST_OBJECT of RAM */
+	unsigned long *kernel_callers; /* a bit for each FUNCTION_BYTES of the kernel's text */
+	unsigned long *untrusted_pages; /* a bit for each page of the modules' addresses */
+
+	void (*label)(const void *address, size_t bytes, enum huko_label label, unsigned long owner);
+	void (*slab)(struct kmem_cache *cache, const void *address, size_t bytes);
+	void (*object)(const void *address, size_t bytes, unsigned long caller);
+	void (*object_freed)(const void *address, size_t bytes);
+	void (*stack)(const void *base, struct page **pages);
+	void (*digest)(const void *file, size_t bytes, u8 *digest);
+	int (*module)(struct module *module, const Elf_Ehdr *header, const Elf_Shdr *sections,
+		      const u8 *digest);
+};
+
+/* What the kernel does not export. */
+struct huko_kernel_facts {
+	unsigned long ram_pages, per_cpu_bytes;
+	const void *vdso;
+	size_t vdso_bytes;
+};
+
+struct huko_kernel_facts huko_kernel_facts(void);
+
+/* Only once. */
+int huko_attach(const struct huko_helper *helper);
+
+/* Compaction allocates with __GFP_MOVABLE alone. */
+static inline bool is_for_user(gfp_t flags)
+{
+	return (flags & __GFP_HIGHMEM && flags & __GFP_HARDWALL) || flags == __GFP_MOVABLE;
+}
+
+#endif

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The guest kernel's side of labelling: whether an allocation is news to the hypervisor. */
+#include <linux/blkdev.h>
+#include <linux/memblock.h>
+#include <linux/module.h>
+#include <linux/sched/task_stack.h>
+#include <linux/vmalloc.h>
+#include <asm/sections.h>
+#include <asm/vdso.h>
+
+#include "helper.h"
+
+DEFINE_STATIC_KEY_FALSE(huko_labelling);
+
+/* A copy, in the kernel's own data. */
+static struct huko_helper helper;
+
+struct huko_kernel_facts huko_kernel_facts(void)
+{
+	return (struct huko_kernel_facts){ max_pfn, __per_cpu_end - __per_cpu_start,
+					   vdso_image_64.data, vdso_image_64.size };
+}
+EXPORT_SYMBOL_GPL(huko_kernel_facts);
+
+int huko_attach(const struct huko_helper *given)
+{
+	if (helper.label)
+		return -EBUSY;
+	helper = *given;
+	static_branch_enable(&huko_labelling);
+	return 0;
+}
+EXPORT_SYMBOL_GPL(huko_attach);
+
+static bool is_in_module(unsigned long code)
+{
+	return code - MODULES_VADDR < MODULES_LEN;
+}
+
+static bool is_untrusted(unsigned long code)
+{
+	return is_in_module(code) && test_bit(PFN_DOWN(code - MODULES_VADDR), helper.untrusted_pages);
+}
+
+/* An exception may name the objects that one of the kernel's functions allocates. */
+static bool is_followed(unsigned long caller)
+{
+	if (is_in_module(caller))
+		return is_untrusted(caller);
+	return test_bit((caller - __START_KERNEL_map) / FUNCTION_BYTES, helper.kernel_callers);
+}
+
+void huko_pages_allocated(struct page *page, unsigned int order, gfp_t flags)
+{
+	bool is_users = is_for_user(flags);
+	const u8 *kinds = &helper.page_kinds[page_to_pfn(page)];
+
+	if (memchr_inv(kinds, is_users ? USER_PAGE : KERNEL_PAGE, 1UL << order))
+		helper.label(page_address(page), PAGE_SIZE << order,
+			     is_users ? HUKO_USER_CONTENT : HUKO_OS_DATA, 0);
+}
+
+void huko_pages_given(const void *address, size_t bytes, unsigned long caller)
+{
+	if (is_untrusted(caller))
+		helper.label(address, bytes, HUKO_UNTRUSTED_EXTENSION, caller);
+}
+
+void huko_dma_allocated(const void *address, size_t bytes, unsigned long caller)
+{
+	if (address)
+		helper.label(address, bytes, HUKO_SHARED_DMA, caller);
+}
+
+void huko_cache_created(struct kmem_cache *cache, unsigned long caller)
+{
+	if (is_untrusted(caller))
+		cache->huko_owner = caller;
+}
+
+void huko_slab_allocated(struct kmem_cache *cache, const void *address, size_t bytes)
+{
+	if (cache->huko_class != UNNAMED_CACHE)
+		helper.slab(cache, address, bytes);
+}
+
+void huko_kmalloced(const void *object, unsigned long caller)
+{
+	struct folio *folio;
+
+	if (!is_followed(caller) || ZERO_OR_NULL_PTR(object))
+		return;
+	folio = virt_to_folio(object);
+	if (folio_test_slab(folio))
+		helper.object(object, folio_slab(folio)->slab_cache->object_size, caller);
+	else
+		huko_pages_given(object, folio_size(folio), caller);
+}
+
+static bool may_be_reported(phys_addr_t object)
+{
+	return helper.page_kinds[PHYS_PFN(object)] == PAGE_WITH_OBJECTS &&
+	       test_bit(object / SMALLEST_OBJECT, helper.object_starts);
+}
+
+void huko_slab_object_freed(const void *object, size_t bytes)
+{
+	if (may_be_reported(__pa(object)))
+		helper.object_freed(object, bytes);
+}
+
+void huko_percpu_allocated(const void *object, size_t bytes, unsigned long caller)
+{
+	if (is_followed(caller))
+		helper.object(object, bytes, caller);
+}
+
+void huko_percpu_freed(const void *object, size_t bytes)
+{
+	if (may_be_reported(slow_virt_to_phys((void *)object)))
+		helper.object_freed(object, bytes);
+}
+
+void huko_stack_allocated(struct task_struct *task)
+{
+	helper.stack(task_stack_page(task), task_stack_vm_area(task)->pages);
+}
+
+/* A file system writes its metadata in the page cache, which the kernel thus shares with it. */
+static void share_with(const struct super_block *file_system, struct folio *folio)
+{
+	const struct module *module = file_system->s_type->owner;
+	unsigned long code = module ? (unsigned long)module->mem[MOD_TEXT].base : 0;
+
+	if (is_untrusted(code))
+		helper.label(folio_address(folio), folio_size(folio), HUKO_SHARED_DATA, code);
+}
+
+void huko_file_cached(struct address_space *mapping, struct folio *folio)
+{
+	if (helper.page_kinds[folio_pfn(folio)] == KERNEL_PAGE)
+		share_with(mapping->host->i_sb, folio);
+}
+
+void huko_block_found(struct block_device *device, struct folio *folio)
+{
+	if (helper.page_kinds[folio_pfn(folio)] != SHARED_PAGE &&
+	    device->bd_holder_ops == &fs_holder_ops)
+		share_with(device->bd_holder, folio);
+}
+
+void huko_module_read(const void *file, size_t bytes, u8 *digest)
+{
+	helper.digest(file, bytes, digest);
+}
+
+int huko_module_placed(struct module *module, const Elf_Ehdr *header, const Elf_Shdr *sections,
+		       const u8 *digest)
+{
+	return helper.module(module, header, sections, digest);
+}

@@ -1,0 +1,277 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Changes of protection state, and the rules for control that leaves an untrusted extension. All
+ * of it runs between an exit and the next entry, with interrupts off.
+ */
+#include "huko.h"
+
+#define WORD sizeof(u64)
+#define RETURN_STACK "return-address-stack"
+
+static bool is_own_code(u64 address)
+{
+	const struct section *section = huko_section_at(address);
+
+	return section && section->state == huko.running;
+}
+
+/* By the address alone: at an interrupt there has been no fault to give its frame. */
+static struct labelled label_of_code(u64 address)
+{
+	const struct section *section;
+
+	if (contains(huko_policy.header.text, address))
+		return (struct labelled){ HUKO_OS_CODE };
+	section = huko_section_at(address);
+	if (!section)
+		return (struct labelled){ address < TASK_SIZE_MAX ? HUKO_USER_CONTENT : HUKO_OS_DATA };
+	if (section->state->subject == UNTRUSTED)
+		return (struct labelled){ HUKO_UNTRUSTED_EXTENSION, section->state->index };
+	return (struct labelled){ section->is_helper ? HUKO_HELPER : HUKO_TRUSTED_EXTENSION };
+}
+
+static enum row row_of_code(struct labelled page, u64 address)
+{
+	return page.label == HUKO_OS_CODE ? row_of_text(address) : huko_row_of(huko.running, page);
+}
+
+static struct state *state_for(struct labelled page)
+{
+	if (page.label == HUKO_TRUSTED_EXTENSION || page.label == HUKO_HELPER)
+		return &huko.states[TRUSTED];
+	return &huko.states[page.label == HUKO_USER_CONTENT ? USER : page.owner];
+}
+
+/* It resumes the call that waits on this stack, or begins another. */
+static void enter_extension(struct state *state)
+{
+	const struct vmcb_save_area *save = &guest_vmcb()->save;
+	struct activation *call;
+	struct stack *stack;
+
+	huko_start_clock(STACK_CYCLES);
+	stack = huko_take_stack(state, save->rsp);
+	if (stack)
+		huko_copy_stack_in(stack, save->rsp);
+	huko_stop_clock(STACK_CYCLES);
+	if (!stack || save->rsp + WORD > stack->base + THREAD_SIZE)
+		return huko_give_up("an extension was called on a stack that is not known");
+	huko_save_architecture();
+
+	while ((call = innermost(stack)) && call->return_slot < save->rsp)
+		stack->depth--;
+	/* A word lower, the function that it called has jumped back into it. */
+	if (call && call->state == state && save->rsp + WORD >= call->lowest_frame)
+		return;
+	if (stack->depth == MOST_ACTIVATIONS)
+		return huko_give_up("calls of extensions nest too deep");
+	call = &stack->activations[stack->depth++];
+	call->state = state;
+	call->entry = save->rip;
+	call->return_slot = save->rsp;
+	call->return_address = *private_word(stack, save->rsp);
+	huko_note_registers(call);
+}
+
+static void change_state(struct state *next)
+{
+	enum subject from = huko.running->subject, to = next->subject;
+
+	huko_count_exit(TRANSITIONS, TRANSITION_CYCLES);
+	if (from == UNTRUSTED || to == UNTRUSTED)
+		huko_count(UNTRUSTED_TRANSITIONS);
+	else if (from == USER || to == USER)
+		huko_count(USER_TRANSITIONS);
+	huko.running = next;
+	if (to == UNTRUSTED)
+		enter_extension(next);
+}
+
+static void hand_stack_back(struct stack *stack)
+{
+	huko_start_clock(STACK_CYCLES);
+	huko_copy_stack_out(stack, guest_vmcb()->save.rsp);
+	huko_stop_clock(STACK_CYCLES);
+}
+
+static void refuse_return(const struct activation *call, u64 address)
+{
+	huko_alarm(INVALID_RETURN_ADDRESS, RETURN_STACK, address, huko_culprit(call->entry));
+}
+
+/* The true address never left the real stack, so there is nothing to mend. */
+static void check_return_slot(struct stack *stack, const struct activation *call)
+{
+	if (unlikely(*private_word(stack, call->return_slot) != call->return_address))
+		refuse_return(call, *private_word(stack, call->return_slot));
+}
+
+static void finish(struct stack *stack, const struct activation *call)
+{
+	if (unlikely(!huko_restore_preserved(call)))
+		huko_alarm(ILLEGAL_STATE_CHANGE, "architectural-state", call->return_address,
+			   huko_culprit(call->entry));
+	hand_stack_back(stack);
+	stack->depth--;
+}
+
+static void suspend(struct stack *stack, struct activation *call, u64 lowest_frame)
+{
+	check_return_slot(stack, call);
+	hand_stack_back(stack);
+	call->lowest_frame = lowest_frame;
+}
+
+/* The extension's code is not run any further: its caller gets an error. */
+static void abandon(struct stack *stack, const struct activation *call)
+{
+	struct vmcb_save_area *save = &guest_vmcb()->save;
+
+	save->rip = call->return_address;
+	save->rsp = call->return_slot + WORD;
+	save->rax = -EPERM;
+	huko_restore_preserved(call);
+	finish(stack, call);
+}
+
+static bool has_sound_pointer(const struct stack *stack, const struct activation *call)
+{
+	u64 pointer = guest_vmcb()->save.rsp;
+
+	return pointer >= stack->base && pointer <= call->return_slot;
+}
+
+static bool may_call(u64 target, u64 site)
+{
+	enum row row = row_of_code(label_of_code(target), target);
+	const struct span none = {};
+
+	if (likely(action_for(UNTRUSTED, row, EXECUTES) != DENY) ||
+	    huko_is_excepted(CALL_EXCEPTION, huko_place_of(site), huko_place_of(target), none))
+		return true;
+	if (huko.is_learning)
+		huko_learn(CALL_EXCEPTION, huko_place_of(site), huko_place_of(target), none);
+	else
+		huko_alarm(INVALID_CODE_EXECUTION, huko_row_names[row], target, huko_culprit(site));
+	return huko.is_learning;
+}
+
+/* Control has reached code that is not the extension's. False if it is sent back. */
+static bool leave(struct stack *stack, struct activation *call)
+{
+	struct vmcb_save_area *save = &guest_vmcb()->save;
+	u64 return_address;
+
+	if (save->rsp == call->return_slot + WORD) {
+		if (unlikely(save->rip != call->return_address))
+			refuse_return(call, save->rip);
+		save->rip = call->return_address;
+		finish(stack, call);
+	} else if (save->rsp == call->return_slot) {
+		/* A jump: what it reaches will return to the extension's caller. */
+		check_return_slot(stack, call);
+		if (may_call(save->rip, call->entry))
+			finish(stack, call);
+		else
+			abandon(stack, call);
+	} else if (unlikely(!has_sound_pointer(stack, call))) {
+		refuse_return(call, save->rip);
+		abandon(stack, call);
+	} else if (return_address = *private_word(stack, save->rsp),
+		   unlikely(!is_own_code(return_address - 1))) {
+		refuse_return(call, return_address);
+		abandon(stack, call);
+	} else if (likely(may_call(save->rip, return_address - 1))) {
+		suspend(stack, call, save->rsp + WORD);
+	} else {
+		save->rip = return_address;
+		save->rsp += WORD;
+		save->rax = -EPERM;
+		return false;
+	}
+	return true;
+}
+
+/* A retpoline is the kernel's code, and would jump anywhere. Its target is what is judged. */
+static void skip_thunk(struct vmcb_save_area *save)
+{
+	const struct span thunks = huko_policy.header.thunks;
+
+	if (unlikely(contains(thunks, save->rip)))
+		save->rip = register_at_exit((save->rip - thunks.from) / RETPOLINE_THUNK_SIZE);
+}
+
+static void transfer_from_extension(void)
+{
+	struct vmcb_save_area *save = &guest_vmcb()->save;
+	struct stack *stack = huko.running->private_stack;
+	struct state *next;
+
+	skip_thunk(save);
+	if (!contains(huko_policy.header.text, save->rip) && is_own_code(save->rip))
+		return;
+	huko_restore_architecture(false);
+	if (leave(stack, innermost(stack))) {
+		next = state_for(label_of_code(save->rip));
+		change_state(next);
+	}
+}
+
+static void refuse_execution(enum row row)
+{
+	struct vmcb *vmcb = guest_vmcb();
+
+	huko_alarm(INVALID_CODE_EXECUTION, huko_row_names[row], vmcb->save.rip,
+		   huko_culprit(vmcb->save.rip));
+	vmcb->control.event_inj =
+		GP_VECTOR | SVM_EVTINJ_TYPE_EXEPT | SVM_EVTINJ_VALID | SVM_EVTINJ_VALID_ERR;
+	vmcb->control.event_inj_err = 0;
+}
+
+/* The guest fetched from a page that the running state may not execute. */
+void huko_transfer(gfn_t gfn)
+{
+	struct state *state = huko.running;
+	struct labelled page = huko_label_of(gfn);
+	enum row row = row_of_code(page, guest_vmcb()->save.rip);
+	enum action action = action_for(state->subject, row, EXECUTES);
+	struct state *next = state_for(page);
+
+	if (unlikely(action == ALLOW && page.label != HUKO_OS_CODE))
+		huko_let_execute(state, gfn);
+	else if (state->subject == UNTRUSTED)
+		transfer_from_extension();
+	else if (unlikely(action == DENY))
+		refuse_execution(row);
+	else if (unlikely(next == state))
+		huko_let_execute(state, gfn);
+	else
+		change_state(next);
+}
+
+/*
+ * The hardware has begun to deliver an interrupt or an exception, and has pushed nothing yet. It is
+ * delivered again in the kernel's state, through the kernel's own table.
+ */
+void huko_deliver_event(void)
+{
+	struct vmcb_save_area *save = &guest_vmcb()->save;
+	struct stack *stack = huko.running->private_stack;
+
+	if (huko.running->subject == UNTRUSTED) {
+		struct activation *call = innermost(stack);
+
+		skip_thunk(save);
+		huko_restore_architecture(is_own_code(save->rip));
+		/* The handler will return to wherever the extension has just jumped. */
+		if (is_own_code(save->rip) || !leave(stack, call)) {
+			if (likely(has_sound_pointer(stack, call))) {
+				suspend(stack, call, save->rsp);
+			} else {
+				refuse_return(call, save->rsp);
+				abandon(stack, call);
+			}
+		}
+	}
+	change_state(&huko.states[KERNEL]);
+}
