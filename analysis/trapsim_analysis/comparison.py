@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """A paper's published figures beside the simulated ones, each with what explains it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from itertools import chain
@@ -30,7 +30,10 @@ FROM_OVERHEAD: dict[str, Callable[[pd.DataFrame], pd.DataFrame]] = {
     "overhead_pct": lambda overhead: overhead,
     "loss_pct": lambda overhead: 100 * overhead / (100 + overhead),
     "slowdown": lambda overhead: 1 + overhead / 100,
+    "relative": lambda overhead: 100 / (100 + overhead),
 }
+# The decimals that a unit is shown with, where they are not one.
+DECIMALS = {"relative": 2, "per_second": 0}
 COLUMNS = (
     "paper",
     "figure",
@@ -50,8 +53,14 @@ def is_close(
     """Within a quarter of the published overhead, or within 2 points, or under an upper bound."""
     if unit == "slowdown":
         published, simulated = 100 * (published - 1), 100 * (simulated - 1)
+    elif unit == "relative":
+        published, simulated = 100 * (1 / published - 1), 100 * (1 / simulated - 1)
     distance = simulated - published if relation == "<" else abs(simulated - published)
     return distance <= max(CLOSE_POINTS, CLOSE_SHARE * abs(published))
+
+
+def shown_as(value: float, unit: str) -> str:
+    return f"{value:z.{DECIMALS.get(unit, 1)}f}"
 
 
 def relation_of(figure: Mapping[str, Any], variant: str, item: str) -> str:
@@ -76,11 +85,11 @@ def _by_seed(costs: pd.DataFrame, metric: str) -> pd.DataFrame:
     return table.reindex(as_run[as_run.isin(table.index)])
 
 
-def _summarised(items: pd.DataFrame, kind: str) -> list[str]:
+def _summarised(items: pd.DataFrame, kind: str, unit: str) -> list[str]:
     """The items whose mean is this summary. They are ranked by their means over the seeds."""
     means = items.mean(axis=1)
     if kind == "worst":
-        return [str(means.idxmax())]
+        return [str(means.idxmin() if unit == "relative" else means.idxmax())]
     if kind == "median":
         return list(means.sort_values().index[(len(means) - 1) // 2 : len(means) // 2 + 1])
     return list(means.index)
@@ -99,6 +108,8 @@ class Reproduction:
     overheads: pd.DataFrame
     # As per_operation gives them.
     costs: pd.DataFrame = field(default_factory=pd.DataFrame)
+    # By system, the parameters that it ran with.
+    configurations: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     @property
     def extra_cycles(self) -> pd.DataFrame:
@@ -146,6 +157,10 @@ class Reproduction:
             counts = _by_seed(self.costs, figure["metric"])
             part, whole = (_of(counts, system) for system in figure["shares"][variant])
             items = 100 * part / whole.where(whole != 0)
+        elif figure["unit"] == "per_second":
+            counts = _of(_by_seed(self.costs, figure["metric"]), variant)
+            rates = 1e6 * counts / _of(self.microseconds, variant)
+            return rates.loc[self.items_of(figure)].add_suffix(figure["item_suffix"], axis=0)
         elif figure["unit"] == "us":
             items = _of(self.microseconds, variant)
         else:
@@ -155,11 +170,12 @@ class Reproduction:
         # A variant that is only shown gets the summaries of those that are compared.
         wanted = figure["published"][variant] or {*chain(*figure["published"].values())}
         summaries = {
-            name: items.loc[_summarised(items, kind)].mean(skipna=False)
+            name: items.loc[_summarised(items, kind, figure["unit"])].mean(skipna=False)
             for name, kind in summary_names(figure).items()
-            if kind == "mean" or name in wanted
+            # The mean of a part of a figure would be taken for the figure's.
+            if (kind == "mean" and not figure.get("part_of")) or name in wanted
         }
-        return pd.concat([items, pd.DataFrame(summaries).T])
+        return pd.concat([items, pd.DataFrame(summaries).T]) if summaries else items
 
     def _share_notes(self, figure: Mapping[str, Any], variant: str, item: str) -> Iterator[str]:
         systems = figure["shares"][variant]
@@ -177,7 +193,8 @@ class Reproduction:
         if figure["unit"] == "loss_pct":
             # A loss is a share of the variant's time, not of the baseline's.
             extra = extra.div(1 + extra.sum(axis=1) / 100, axis=0)
-        yield f"points by cause: {self._largest_causes(extra)}"
+        label = "points of extra time" if figure["unit"] == "relative" else "points"
+        yield f"{label} by cause: {self._largest_causes(extra)}"
         counts = _of(self.metrics, variant).loc[items].mean()
         if known := [name for name in figure.get("explained_by", ()) if name in counts]:
             yield "; ".join(f"{name} {counts[name]:.1f}" for name in known)
@@ -192,14 +209,19 @@ class Reproduction:
             relation = relation_of(figure, variant, item)
             yield "close" if is_close(published, by_seed.mean(), relation, unit) else "miss"
         for shown in (name for name, compared in figure["published"].items() if not compared):
-            yield f"{shown} gives {self.simulated(figure, shown).T[item].mean():z.1f}"
+            yield f"{shown} gives {shown_as(self.simulated(figure, shown).T[item].mean(), unit)}"
         if kind:
             means = items.mean(axis=1).items()
-            yield f"the {kind} of " + "; ".join(f"{name} {value:z.1f}" for name, value in means)
+            yield f"the {kind} of " + "; ".join(f"{name} {shown_as(v, unit)}" for name, v in means)
         if unit in FROM_OVERHEAD:
             yield from self._cost_notes(
-                figure, variant, _summarised(items, kind) if kind else [item]
+                figure, variant, _summarised(items, kind, unit) if kind else [item]
             )
+        elif unit == "per_second":
+            region = (variant, item.removesuffix(figure["item_suffix"]))
+            count = self.metrics[figure["metric"]].loc[region]
+            milliseconds = self.microseconds.mean(axis=1).loc[region] / 1000
+            yield f"{figure['metric']} {count:.0f} in {milliseconds:.1f} ms"
         elif unit == "share_pct" and not kind:
             counts = "; ".join(self._share_notes(figure, variant, item))
             yield f"on {' and '.join(figure['shares'][variant])}: {counts}"
@@ -216,13 +238,17 @@ class Reproduction:
                 simulated = self.simulated(figure, variant).mean(axis=1, skipna=False).round(4)
                 for item, published in items.items():
                     relation = relation_of(figure, variant, item)
-                    keys = (self.paper["name"], name, item, variant, figure["unit"], relation)
+                    whole = figure.get("part_of") or name
+                    keys = (self.paper["name"], whole, item, variant, figure["unit"], relation)
                     note = ". ".join(self._notes(figure, variant, item))
                     rows.append((*keys, published, simulated[item], note))
         return pd.DataFrame(rows, columns=list(COLUMNS))
 
 
-def _reproduction(stats: pd.DataFrame, paper: Mapping[str, Any], hertz: float) -> Reproduction:
+def _reproduction(
+    stats: pd.DataFrame, paper: Mapping[str, Any], points: Sequence[Mapping[str, Any]]
+) -> Reproduction:
+    hertz = points[0]["configuration"]["core.frequency"]
     stats = with_clients_apart(stats)
     regions = stats["region"].mask(stats["region"] == "main", stats["workload"])
     costs = per_operation(stats.assign(region=regions), uncounted=True)
@@ -242,6 +268,7 @@ def _reproduction(stats: pd.DataFrame, paper: Mapping[str, Any], hertz: float) -
         cycles / hertz * 1e6,
         pd.concat([overheads, means]),
         costs,
+        {point["system"]: point["configuration"] for point in points},
     )
 
 
@@ -268,8 +295,8 @@ def reproductions_of(folder: Path, manifest: Mapping[str, Any]) -> dict[str, Rep
             if figure.get("experiment", "") == name
         }
         try:
-            hertz = manifest["points"][points[0]]["configuration"]["core.frequency"]
-            part = _reproduction(rows, paper | experiment | {"figures": figures}, hertz)
+            described = [manifest["points"][number] for number in points]
+            part = _reproduction(rows, paper | experiment | {"figures": figures}, described)
             part.comparison()
         except LookupError as lacking:
             raise damaged(folder / "stats.csv", f"or the manifest lacks {lacking}") from None

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from trapsim_analysis.comparison import Reproduction, relation_of
+from trapsim_analysis.comparison import Reproduction, relation_of, shown_as
 from trapsim_analysis.stats import GROUP_TITLES
 from trapsim_analysis.style import COLOURS, column_figure, wrapped
 
@@ -48,16 +48,16 @@ def _panels(
             figure.legend(handles, labels, loc="outside upper center", ncols=2, labelspacing=0.2)
 
 
-def _published_labels(frame: pd.DataFrame) -> list[str]:
+def _published_labels(frame: pd.DataFrame, unit: str) -> list[str]:
     return [
         ""
         if pd.isna(row["published"])
-        else f"{'< ' * row.get('is_bound', 0)}{row['published']:z.1f}"
+        else f"{'< ' * row.get('is_bound', 0)}{shown_as(row['published'], unit)}"
         for row in frame.to_dict("records")
     ]
 
 
-def draw_bars(panels: Panels, label: str, path: Path) -> None:
+def draw_bars(panels: Panels, label: str, path: Path, unit: str = "") -> None:
     """Each frame has `value`, `low` and `high`, and may have `published` and `is_bound`."""
     is_paired = all("published" in frame for frame in panels.values())
     with _panels(panels, label, path, 0.24 if is_paired else 0.17) as drawn:
@@ -67,7 +67,7 @@ def draw_bars(panels: Panels, label: str, path: Path) -> None:
             if is_paired:
                 bars = axes.barh(at - BAR / 2, frame["published"], BAR, color=PUBLISHED)
                 bars.set_label("published")
-                axes.bar_label(bars, _published_labels(frame), fontsize=6, padding=2)
+                axes.bar_label(bars, _published_labels(frame, unit), fontsize=6, padding=2)
             bars = axes.barh(
                 at + is_paired * BAR / 2,
                 value,
@@ -77,7 +77,7 @@ def draw_bars(panels: Panels, label: str, path: Path) -> None:
                 xerr=np.nan_to_num(spread) if (frame["high"] > frame["low"]).any() else None,
                 error_kw={"linewidth": 0.6, "capthick": 0.6},
             )
-            axes.bar_label(bars, fmt="{:z.1f}", fontsize=6, padding=2)
+            axes.bar_label(bars, fmt=lambda bar: shown_as(bar, unit), fontsize=6, padding=2)
             axes.margins(x=0.15)
 
 
@@ -119,7 +119,7 @@ def draw_figure(
     reproduction: Reproduction, figure: Mapping[str, Any], label: str, path: Path
 ) -> None:
     """A panel a variant. The error bars span the seeds."""
-    draw_bars(_figure_panels(reproduction, figure), label, path)
+    draw_bars(_figure_panels(reproduction, figure), label, path, figure["unit"])
 
 
 def draw_comparison(reproduction: Reproduction, unit: str, label: str, path: Path) -> None:
@@ -128,7 +128,7 @@ def draw_comparison(reproduction: Reproduction, unit: str, label: str, path: Pat
     for figure in reproduction.paper["figures"].values():
         if figure["unit"] == unit:
             panels |= _figure_panels(reproduction, figure)
-    draw_bars(panels, label, path)
+    draw_bars(panels, label, path, unit)
 
 
 def draw_overheads(reproduction: Reproduction, path: Path) -> None:

@@ -42,7 +42,8 @@ def _items_table(name: str, figure: Mapping[str, Any], reproduction: Reproductio
     frame = _side_by_side(pd.DataFrame(values, index=rows), figure["published"])
     baseline = reproduction.paper["baseline"]
     times = reproduction.microseconds.mean(axis=1)[baseline]
-    frame.insert(1, f"{baseline} us", frame["item"].map(times))
+    if figure["unit"] != "per_second":
+        frame.insert(1, f"{baseline} us", frame["item"].map(times))
     return Table(name, f"{figure['title']}: {unit_label(figure, reproduction)}", frame)
 
 
@@ -74,6 +75,8 @@ def unit_label(figure: Mapping[str, Any], reproduction: Reproduction) -> str:
         "overhead_pct": f"overhead over {baseline} (%)",
         "loss_pct": f"throughput lost against {baseline} (%)",
         "slowdown": f"time over {baseline}'s",
+        "relative": f"performance over {baseline}'s",
+        "per_second": f"{figure.get('metric')} a second",
         "share_pct": f"share of {figure.get('metric')} (%)",
     }[figure["unit"]]
 
@@ -93,7 +96,8 @@ def figure_tables(reproduction: Reproduction) -> Iterator[Table]:
             yield Table(f"{name}-counts", f"{figure['title']}: {figure['metric']}", frame, 0)
         elif figure.get("items"):
             yield _items_table(name, figure, reproduction)
-        if figure["unit"] == "loss_pct":
+        is_served = figure["unit"] == "relative" and CLIENT_CYCLES in reproduction.metrics
+        if figure["unit"] == "loss_pct" or is_served:
             yield _waiting_table(name, figure, reproduction)
 
 

@@ -77,7 +77,8 @@ def _attacks() -> Rows:
 def _papers() -> Rows:
     yield "paper", "figures", "title"
     for paper in map(load_paper, files.shipped("paper")):
-        yield paper.name, ", ".join(paper.figures), paper.title
+        names = dict.fromkeys(figure.part_of or name for name, figure in paper.figures.items())
+        yield paper.name, ", ".join(names), paper.title
 
 
 LISTINGS: dict[str, Callable[[], Rows]] = {

@@ -15,7 +15,8 @@ from trapsim.config.paper import Paper, points_of
 from trapsim.config.point import Point
 from trapsim.results import manifest_of, result_folder, write_csv, write_manifest, write_stats
 from trapsim.simulate import Run, simulate
-from trapsim_analysis.comparison import COLUMNS, Reproduction, is_close, reproductions_of
+from trapsim_analysis.breakdowns import breakdown_tables
+from trapsim_analysis.comparison import COLUMNS, Reproduction, is_close, reproductions_of, shown_as
 from trapsim_analysis.paper_tables import (
     context_tables,
     figure_tables,
@@ -29,6 +30,7 @@ from trapsim_analysis.tables import Table
 
 BAR_WIDTH = 40
 LINE_WIDTH = 78
+CHART_HEADINGS = {"slowdown": "times", "relative": "relative", "per_second": "a second"}
 
 
 @dataclass
@@ -76,7 +78,7 @@ def _chart(rows: pd.DataFrame) -> Iterator[list[str]]:
         close = is_close(published, simulated, row["relation"], row["unit"])
         bound = "< " if row["relation"] == "<" else ""
         bars = (
-            f"{mark * round(max(0, value) * scale)} {sign}{value:z.1f}".strip()
+            f"{mark * round(max(0, value) * scale)} {sign}{shown_as(value, row['unit'])}".strip()
             for mark, sign, value in (("#", "", simulated), ("-", bound, published))
         )
         yield [row["item"], "\n".join(bars), "close" if close else "miss"]
@@ -93,12 +95,15 @@ def _show(experiment: str, reproduction: Reproduction) -> None:
         show(f"\n{textwrap.fill(text.removesuffix('.'), LINE_WIDTH)}.")
     for table in figure_tables(reproduction):
         _show_table(table)
-    percentages = reproduction.comparison().query("unit != 'us'")
-    for (figure, variant), rows in percentages.groupby(["figure", "variant"], sort=False):
-        title = reproduction.paper["figures"][figure]["title"]
-        title = f"{title}: {variant} (# simulated, - published)"
-        unit = "times" if (rows["unit"] == "slowdown").all() else "%"
-        show_table(title, ["item", unit, ""], _chart(rows), text_columns=3)
+    figures = reproduction.paper["figures"]
+    titles = {(f["part_of"] or name, f["unit"]): f["title"] for name, f in figures.items()}
+    compared = reproduction.comparison().query("unit != 'us'")
+    for (figure, unit, variant), rows in compared.groupby(
+        ["figure", "unit", "variant"], sort=False
+    ):
+        title = f"{titles[figure, unit]}: {variant} (# simulated, - published)"
+        heading = CHART_HEADINGS.get(str(unit), "%")
+        show_table(title, ["item", heading, ""], _chart(rows), text_columns=3)
     # The cost of monitoring says more than its cycle stacks, which the report has.
     costs = list(monitoring_tables(experiment, reproduction))
     contexts = list(context_tables(experiment, reproduction))
@@ -131,6 +136,8 @@ def reproduce(paper: Paper, quick: bool, out: Path, force: bool) -> None:
     show(f"\n{paper.title}")
     for name, reproduction in reproductions.items():
         _show(name, reproduction)
+    for table in breakdown_tables(reproductions):
+        _show_table(table)
     titles = reproductions[""].group_titles
     legend = "; ".join(f"{group}: {title}" for group, title in titles.items())
     show(f"\n{textwrap.fill(legend, LINE_WIDTH)}.")

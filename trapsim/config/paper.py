@@ -2,9 +2,9 @@
 """A paper's experiments, and the figures that it published."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from trapsim.config import files
 from trapsim.config.point import Point, resolve
@@ -56,14 +56,16 @@ class Experiment(files.Record):
 
 class Figure(files.Record):
     title: str
-    unit: Literal["us", "overhead_pct", "share_pct", "loss_pct", "slowdown"]
+    unit: Literal[
+        "us", "overhead_pct", "share_pct", "loss_pct", "slowdown", "relative", "per_second"
+    ]
     # By variant, then by item. An item is a region, a workload, or their "mean", "median" or
     # "worst". A variant with no items is shown, and not compared.
     published: dict[str, dict[str, float]]
     experiment: str = ""
     # By item, or by variant and then item, where the paper says "about" or gives an upper bound.
     relations: dict[str, Relation | dict[str, Relation]] = {}
-    # For share_pct: by variant, the two systems whose counts of the metric are divided.
+    # What share_pct and per_second count. By variant, share_pct has the two systems to divide.
     metric: str = "cycles"
     shares: dict[str, tuple[str, str]] = {}
     # The paper's own counts, by system and item, and more metrics for the notes to quote.
@@ -75,6 +77,30 @@ class Figure(files.Record):
     # Comes before "mean", "median" and "worst" in the names of its items.
     summary_prefix: str = ""
     stand_in: str = ""  # besides the experiment's
+    # Its name in comparison.csv, where several make up one figure of the paper.
+    part_of: str = ""
+    # For per_second: ends the names of its items, to tell a rate from the time of the same region.
+    item_suffix: str = ""
+
+
+class Column(files.Record):
+    """A sum of metrics, each times its factor, for one operation of an item."""
+
+    sum: dict[str, float] = {}
+    contexts: tuple[Literal["user", "kernel", "monitor", "hypervisor"], ...] = ()  # by default, all
+    beyond_baseline: bool = False
+    # Divides it by a metric, or by "second", or gives it in "percent" of the baseline's cycles.
+    per: str = ""
+    # Parameters that are then added, each times its factor.
+    plus: dict[str, float] = {}
+
+
+class Breakdown(files.Record):
+    """A table with a row for each item of the experiments that run the variant."""
+
+    title: str
+    variant: str
+    columns: Annotated[dict[str, Column], Field(min_length=1)]
 
 
 class Paper(Experiment):
@@ -85,6 +111,7 @@ class Paper(Experiment):
     machine: str
     experiments: dict[str, Experiment] = {}
     figures: dict[str, Figure]
+    breakdowns: dict[str, Breakdown] = {}
 
     @property
     def all_experiments(self) -> dict[str, Experiment]:
@@ -103,6 +130,10 @@ class Paper(Experiment):
             left_out = {*experiment.quick.leaves_out, *experiment.full.leaves_out}
             if absent := left_out & (needed - only_shown | {experiment.baseline}):
                 raise ValueError(f"{name} needs {min(absent)}, so no scale can leave it out")
+        for name, breakdown in self.breakdowns.items():
+            left_out = {*self.quick.leaves_out, *self.full.leaves_out}
+            if breakdown.variant not in set(self.systems) - left_out:
+                raise ValueError(f"{name} needs {breakdown.variant} in the first experiment")
         return self
 
 

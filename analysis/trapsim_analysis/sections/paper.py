@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from trapsim_analysis.breakdowns import breakdown_tables
 from trapsim_analysis.comparison import COLUMNS, Reproduction, reproductions_of
 from trapsim_analysis.figures import draw_comparison, draw_cycle_stacks, draw_figure
 from trapsim_analysis.loading import read_table
@@ -30,6 +31,8 @@ PICTURES = {
     "share_pct": "shares",
     "loss_pct": "losses",
     "slowdown": "slowdowns",
+    "relative": "relative",
+    "per_second": "rates",
 }
 
 
@@ -52,7 +55,8 @@ def _pictures(experiment: str, reproduction: Reproduction) -> Iterator[Picture]:
 def paper_sections(
     folder: Path, manifest: Mapping[str, Any], stats: pd.DataFrame
 ) -> Iterator[Section]:
-    for name, reproduction in reproductions_of(folder, manifest).items():
+    reproductions = reproductions_of(folder, manifest)
+    for name, reproduction in reproductions.items():
         paper = reproduction.paper
         rows = stats[stats["point"].isin(paper.get("points", stats["point"]))]
         tables = [
@@ -66,12 +70,17 @@ def paper_sections(
         texts, pictures = method_texts(reproduction), list(_pictures(name, reproduction))
         yield Section(title, texts, pictures, tables, most_pictures=len(pictures))
 
+    if breakdowns := list(breakdown_tables(reproductions)):
+        yield Section("What the cost is made of", tables=breakdowns)
+
     rows = read_table(folder / "comparison.csv", COLUMNS).drop(columns="paper")
     for column in ("published", "simulated"):
         rows[column] = pd.to_numeric(rows[column], errors="coerce")
     texts = ["A percentage is close if it is within a quarter of the published one, or 2 points."]
     if (rows["relation"] == "<").any():
         texts.append("So is one under an upper bound. A slowdown counts by its overhead.")
+    if (rows["unit"] == "relative").any():
+        texts.append("A relative performance counts by its overhead: 0.8 is 25% more time.")
     yield Section(
         "Every published figure",
         texts,
