@@ -45,3 +45,13 @@ def test_the_first_platforms_rows_keep_their_names_and_a_setting_keeps_to_it(mon
     ]
     bench.bench(None, {"timer.frequency": "50MHz"}, repeats=1, as_json=True)
     assert json.loads(capsys.readouterr().out) == [{"workload": "pipe", "isa": "aarch64"}]
+
+
+def test_the_case_that_is_heavy_in_exits_comes_last_and_runs_once(monkeypatch, capsys):
+    monkeypatch.setattr(bench, "WORKLOADS", {"untar": {}})
+    monkeypatch.setattr(bench, "PLATFORMS", bench.PLATFORMS[1:])
+    monkeypatch.setattr(bench, "_measure", lambda point, built, repeats: {"runs": repeats})
+    bench.bench(None, {}, repeats=3, as_json=True)
+    *_, plain, heavy = json.loads(capsys.readouterr().out)
+    assert (plain["system"], plain["runs"]) == ("kvm", 3)
+    assert heavy == {"workload": "huko-untar", "isa": "x86_64", "system": "huko", "runs": 1}

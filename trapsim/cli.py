@@ -246,7 +246,7 @@ def attack(system: SystemName, out: Out = None, force: Force = False) -> None:
 def bench(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     system: Annotated[
-        str | None, typer.Option(help="By default native on both ISAs, and kvm on x86-64.")
+        str | None, typer.Option(help="By default native on both ISAs, kvm on x86-64, and huko.")
     ] = None,
     settings: Settings = None,
     repeats: Annotated[int, typer.Option(min=1, max=99, help="Runs to take the median of.")] = 3,

@@ -4,7 +4,7 @@
 import json
 import statistics
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,6 +27,11 @@ WORKLOADS: dict[str, dict[str, object]] = {
 }
 # What is timed when no system, machine or setting is given.
 PLATFORMS = (("native", "juno-a57"), ("native", "sandy-bridge"), ("kvm", "sandy-bridge"))
+# By system, a workload that is heavy in exits, with its settings. It is timed beside `untar`, and
+# only once, since its boot is long.
+EXIT_HEAVY: dict[str, tuple[str, dict[str, object]]] = {
+    "huko": ("huko-untar", {"workload.percent": 10, "huko.trusted": "8139too"}),
+}
 # Only the region is measured, and the model is on throughout it. A nested boot is slow.
 X86_BOOT: dict[str, object] = {"vm.page_size": "2M", "memory.touched": "16M"}
 # Also timed with and without the bus monitor, on the system that has one, and in sweeps.
@@ -150,6 +155,16 @@ def _points(system: str, machine: str | None, settings: Mapping[str, object]) ->
     ]
 
 
+def _exit_heavy_points(
+    systems: Iterable[str], machine: str | None, settings: Mapping[str, object]
+) -> Iterator[Point]:
+    """The yardstick ends each run with its first region."""
+    for system in systems:
+        if system in EXIT_HEAVY and "untar" in WORKLOADS:
+            name, own = EXIT_HEAVY[system]
+            yield resolve(system, load_workload(name), machine, {**X86_BOOT, **own, **settings})
+
+
 def bench(
     system: str | None,
     settings: Mapping[str, object],
@@ -161,13 +176,16 @@ def bench(
     is_chosen = system or machine or settings
     platforms = [(system or "native", machine)] if is_chosen else [*PLATFORMS]
     points = [point for platform in platforms for point in _points(*platform, settings)]
+    systems = [load_system(platforms[0][0]).name] if is_chosen else EXIT_HEAVY
+    heavy = list(_exit_heavy_points(systems, machine, settings))
+    points += heavy
     results: list[dict[str, str | float]] = []
     extras: dict[str, float] = {}
     for point in points:
         isa, name = point.machine.isa, point.workload.name
         built = ensure_for(isa, *qemu.TARGETS)
         note(f"Timing {name} on {point.system.name}, {point.machine.name}")
-        speeds = _measure(point, built, repeats)
+        speeds = _measure(point, built, 1 if point in heavy else repeats)
         # Only an AArch64 machine has the bus monitor.
         if name == MONITORED and isa == "aarch64":
             extras = _measure_extras(point, settings, built, repeats)
@@ -180,6 +198,7 @@ def bench(
         show(json.dumps(results, indent=1))
         return
     title = f"Million guest instructions a second, median of {repeats}"
+    title += "".join(f", but one run of {point.workload.name}" for point in heavy if repeats > 1)
     columns = ["system", "workload", "ISA", "trapsim", "cache plugin", "empty callbacks"]
     rows = (
         [point.system.name, point.workload.name, *(str(row[key]) for key in ("isa", *SPEEDS))]
