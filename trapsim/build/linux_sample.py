@@ -6,13 +6,13 @@ import tarfile
 from collections.abc import Iterable
 from pathlib import Path
 
-# File systems that are neither built nor patched: about 400 files, of 11 KB on average.
+# File systems that are neither built nor patched: 420 files.
 FOLDERS = (
     *("9p", "adfs", "affs", "autofs", "befs", "bfs", "coda", "cramfs", "efs", "exfat", "ext2"),
     *("fat", "freevxfs", "hfs", "hfsplus", "hpfs", "isofs", "jffs2", "minix", "omfs", "qnx4"),
     *("qnx6", "romfs", "squashfs", "sysv", "udf", "ufs"),
 )
-# Of lib/. They are built, and need at most 130 headers each, where most files need 700.
+# Of lib/. They are built, and need at most 130 headers each, where most files need several hundred.
 UNITS = (
     *("base64", "bcd", "clz_ctz", "cmdline", "ctype", "decompress", "earlycpio", "errseq"),
     *("hexdump", "list_sort", "llist", "memweight", "plist", "sort"),

@@ -20,17 +20,17 @@ class Machine:
     settings: dict[str, Value]
 
 
-def _flatten(table: files.Table, prefix: str = "") -> Iterator[tuple[str, object]]:
+def flatten(table: files.Table, prefix: str = "") -> Iterator[tuple[str, object]]:
     for key, value in table.items():
         if isinstance(value, dict):
-            yield from _flatten(value, f"{prefix}{key}.")
+            yield from flatten(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}".lower(), value
 
 
 def _parse(table: files.Table) -> dict[str, Value]:
     settings: dict[str, Value] = {}
-    for name, given in _flatten(table):
+    for name, given in flatten(table):
         if name in settings:
             raise InputError(f"{name} is given twice. Keep one.")
         if name == "description":

@@ -13,13 +13,13 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from trapsim.config import files
 from trapsim.config.declared import Declared
-from trapsim.config.machine import shipped_machines
+from trapsim.config.machine import flatten, shipped_machines
 from trapsim.config.parameters import Parameter
 from trapsim.errors import InputError
 
 ELF_MACHINES = {"EM_AARCH64": "aarch64", "EM_X86_64": "x86_64"}
 MOST_COMMAND_BYTES = 100_000  # Linux takes 128 KiB in one argument
-MERGED_TABLES = ("arguments", "environment", "settings")
+MERGED_TABLES = ("arguments", "environment")
 
 
 def _is_pattern(text: str) -> str:
@@ -88,7 +88,7 @@ class Workload(files.Record):
     # Archives of the guest kernel's own source that appear in /data, on x86-64.
     kernel_source: tuple[Literal["linux-fs.tar", "linux-lib.tar"], ...] = ()
     # Parameters of the machine that it needs, unless the user sets them otherwise.
-    settings: dict[str, bool | int | str] = {}
+    settings: dict[str, bool | int | float | str] = {}
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -122,6 +122,10 @@ def _inherit(merged: files.Table, table: files.Table, folder: Path) -> None:
             merged[key] = [
                 Path(os.path.normpath(folder / files.users_path(name))) for name in value
             ]
+        elif (
+            key == "settings" and isinstance(value, dict) and isinstance(merged.get(key, {}), dict)
+        ):
+            merged[key] = merged.get(key, {}) | dict(flatten(value))
         elif key in MERGED_TABLES and isinstance(value, dict) and isinstance(merged.get(key), dict):
             for name, given in value.items():
                 inherited = merged[key].get(name)
