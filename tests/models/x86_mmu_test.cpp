@@ -138,6 +138,28 @@ TEST(X86Walk, AGuestsTableMustBeWritableInTheNestedTables) {
     EXPECT_FALSE(rig.allows(here, rights::read));
 }
 
+TEST(X86Walk, UnderEptsRuleATableMustBeWritableOnlyToSetAnAccessedBit) {
+    for (const unsigned walk_cache_entries : {0U, 32U}) {
+        X86Rig rig{{{"tlb.tagging", "vpid"}, {"walk_cache.entries", walk_cache_entries}}};
+        const uint64_t root = rig.pc.nested_tables(page_shift);
+        const uint64_t table = rig.pc.last_table_of(here);
+        rig.pc.map_in(root, table, table | pte::user, page_shift);
+        rig.pc.map(here, frame, pte::user_data | pte::accessed);
+        rig.run_guest(1, root);
+        EXPECT_FALSE(rig.allows(here, rights::read));
+
+        rig.pc.state["walks_read_only"] = 1;
+        EXPECT_TRUE(rig.allows(here, rights::write));
+        const auto finds = [&](uint64_t address) {
+            Cycle time = rig.ledger.now();
+            return rig.mmu.translate_if_mapped({address}, unmapped, time) != nullptr;
+        };
+        EXPECT_FALSE(finds(there));
+        rig.pc.map(there, frame, pte::user_data | pte::accessed);
+        EXPECT_TRUE(finds(there));
+    }
+}
+
 TEST(X86Walk, TheFirstWriteToACleanPageWalksAgain) {
     X86Rig rig{with_walk_caches("vpid")};
     rig.run_guest(1, rig.pc.nested_tables(page_shift));
@@ -292,6 +314,43 @@ TEST(X86Tags, VpidTellsNestedRootsApartAndAsidDoesNot) {
         rig.run_guest(1, first);
         EXPECT_FALSE(rig.walks(shared));
     }
+}
+
+TEST(X86Tags, AFlushOfOneNestedRootSparesTheOthersOfItsVpid) {
+    X86Rig rig{with_walk_caches("vpid")};
+    const uint64_t first = rig.pc.nested_tables(page_shift), second = rig.pc.nested_tables(21);
+    for (const uint64_t root : {first, second}) {
+        rig.run_guest(1, root);
+        rig.access(shared);
+    }
+    rig.run_guest(1, first, 11);
+    EXPECT_NE(rig.access(shared)[Metric::nested_tlb_misses], 0U);
+    rig.run_guest(1, second);
+    EXPECT_FALSE(rig.walks(shared));
+}
+
+TEST(X86Tags, ANumberedRootIsADomainOnlyWhereRootsAreTags) {
+    for (const auto& [tagging, domain] : {std::pair{"vpid", 8}, {"none", 8}, {"asid", 5}}) {
+        X86Rig rig{with_walk_caches(tagging)};
+        rig.run_guest(5, rig.pc.nested_tables(page_shift) | 3U << 5);
+        EXPECT_EQ(rig.isa->mode(std::nullopt).space.tag.owner(), domain);
+        EXPECT_TRUE(rig.allows(here, rights::read));
+    }
+}
+
+TEST(X86Tags, AnEvictionIsForeignWhenTheEntryWasAnotherDomains) {
+    X86Rig rig{{{"tlb.tagging", "vpid"}, {"tlb.l2.entries", 1U}, {"tlb.l2.ways", 1U}}};
+    const uint64_t root = rig.pc.nested_tables(page_shift);
+    const auto evictions = [&](uint64_t number, uint64_t address) {
+        rig.run_guest(1, root | number << 5);
+        const Counters counted = rig.access(address);
+        return std::pair{counted[Metric::tlb_l2_evictions],
+                         counted[Metric::tlb_l2_foreign_evictions]};
+    };
+    using Counts = std::pair<uint64_t, uint64_t>;
+    EXPECT_EQ(evictions(0, here), Counts(0, 0));
+    EXPECT_EQ(evictions(0, there), Counts(1, 0));
+    EXPECT_EQ(evictions(1, there), Counts(1, 1));
 }
 
 TEST(X86Tags, WithoutThemAnExitCostsAllButTheGuestPhysicalEntries) {

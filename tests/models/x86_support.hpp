@@ -10,6 +10,7 @@ namespace trapsim::testing {
 namespace pte {
 constexpr uint64_t writable = 2;
 constexpr uint64_t user = 4;
+constexpr uint64_t accessed = 0x20;
 constexpr uint64_t dirty = 0x40;
 constexpr uint64_t global = 0x100;
 constexpr uint64_t no_execute = uint64_t{1} << 63;
@@ -50,6 +51,13 @@ class Pc {
             if (entry == 0) entry = allocate() | pte::user | pte::writable | 1;
             table = entry & ~low_bits(page_shift);
         }
+    }
+
+    uint64_t last_table_of(uint64_t address) const {
+        uint64_t table = cr[3];
+        for (unsigned shift = 39; shift > page_shift; shift -= level_bits)
+            table = ram_.at(table / 8 + (address >> shift) % 512) & ~low_bits(page_shift);
+        return table;
     }
 
     void set_ring(uint32_t ring) { hflags_ = (hflags_ & ~3U) | ring; }

@@ -38,7 +38,9 @@ def check(settings: Settings, texts: Texts) -> None:
 def host_files(settings: Settings, texts: Texts, kernel: Path) -> dict[str, bytes]:
     policy = _policy(settings, texts)
     try:
-        return {"huko.policy": image_of(policy, build_at(kernel), _trusted_groups(settings, policy))}
+        return {
+            "huko.policy": image_of(policy, build_at(kernel), _trusted_groups(settings, policy))
+        }
     except PolicyError as error:
         raise _refusal(settings, error) from None
 

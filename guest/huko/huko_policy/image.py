@@ -86,10 +86,13 @@ def _table(exceptions: Iterable[Write | Call | Stack], build: Build) -> list[tup
         sites = _find(build.functions, exception.site, exception.line)
         for site, (objects, span) in product(sites, _granted(exception, build)):
             spans[site, objects].append(span)
-    return [(*site, *what, *span) for site, what in sorted(spans) for span in merged(spans[site, what])]
+    return [
+        (*site, *what, *span) for site, what in sorted(spans) for span in merged(spans[site, what])
+    ]
 
 
-def _entry_points(policy: Policy, build: Build, text: Span) -> list[int]:
+def entry_points(policy: Policy, build: Build) -> list[int]:
+    text = (build.addresses["_stext"], build.addresses["_etext"])
     entries = set(build.exported if policy.exports_are_entries else ())
     for line, name, is_added in policy.entry_changes:
         if not text[0] <= build.addresses.get(name, 0) < text[1]:
@@ -117,8 +120,10 @@ def image_of(policy: Policy, build: Build, trusted_groups: Collection[str]) -> b
     at = build.addresses
     text, thunks = (at["_stext"], at["_etext"]), at["__x86_indirect_thunk_array"]
     states = _states(policy, build, trusted_groups)
-    entries = _entry_points(policy, build, text)
-    tables = [_table((e for e in policy.exceptions if isinstance(e, kind)), build) for kind in KINDS]
+    entries = entry_points(policy, build)
+    tables = [
+        _table((e for e in policy.exceptions if isinstance(e, kind)), build) for kind in KINDS
+    ]
     allocators = merged(
         (KERNEL_MAP + start, KERNEL_MAP + end)
         for write in policy.exceptions

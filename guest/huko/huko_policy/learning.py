@@ -77,7 +77,9 @@ def proposal(policy: str, console: str, build: Build) -> str:
     counts = ", ".join(f"{kinds[kind]} {kind}" for kind in ("write", "call", "stack"))
     notes = [f"# Proposed by a learning run: {counts}. Read them before you use them."]
     if unnamed:
-        notes.append(f"# {unnamed} more acts were by a module or on an object that has no name here.")
+        notes.append(
+            f"# {unnamed} more acts were by a module or on an object that has no name here."
+        )
     return "\n".join([policy.rstrip("\n"), "", *notes, *lines, ""])
 
 
@@ -85,6 +87,6 @@ def alarms_in(console: str, build: Build) -> str:
     lines = []
     for alarm, place in ALARM.findall(console):
         found = build.functions.around(int(place, 16))
-        where = f", raised at {found[1]}+{int(place, 16) - found[0][0]:#x}" if found else ""
+        where = f", with the guest at {found[1]}+{int(place, 16) - found[0][0]:#x}" if found else ""
         lines.append(f"{alarm}{where}\n")
     return "".join(lines)

@@ -86,8 +86,6 @@ def build_at(folder: Path) -> Build:
         ]
     # Global symbols come last, and so win over a static one of the same name.
     addresses = {symbol.name: symbol.value for symbol in kernel}
-    exported = [
-        address for name, address in addresses.items() if f"__ksymtab_{name}" in addresses
-    ]
+    exported = [address for name, address in addresses.items() if f"__ksymtab_{name}" in addresses]
     variables = Ranges(_named(s, s.value) for s in kernel if s.kind == OBJECT and s.size)
     return Build(addresses, exported, digests, Ranges(functions), variables)

@@ -8,16 +8,16 @@
 /* In RAX. The arguments are in RBX, RCX, RDX and RSI. */
 enum huko_hypercall {
 	HUKO_START = 0x48554b00, /* (pages of RAM) */
-	HUKO_LOCK, /* (): from now on, only the helper's own code may call */
-	HUKO_LABEL, /* (address, bytes, label, an address in the owner's code) */
-	HUKO_CLASSIFY, /* (address, bytes, class, the stride of its objects or 0) */
-	HUKO_OBJECT, /* (address, bytes, the allocator's caller) */
-	HUKO_OBJECT_FREED, /* (address, bytes) */
-	HUKO_STACK, /* (its lowest address) */
-	HUKO_MODULE, /* (struct huko_module_report *): 1 if it is untrusted */
-	HUKO_CACHE, /* (name, its length): its class, or 0 if no exception names it */
+	HUKO_LOCK,		 /* (): from now on, only the helper's own code may call */
+	HUKO_LABEL,		 /* (address, bytes, label, an address in the owner's code) */
+	HUKO_CLASSIFY,		 /* (address, bytes, class, the stride of its objects or 0) */
+	HUKO_OBJECT,		 /* (address, bytes, the allocator's caller) */
+	HUKO_OBJECT_FREED,	 /* (address, bytes) */
+	HUKO_STACK,		 /* (its lowest address) */
+	HUKO_MODULE,		 /* (struct huko_module_report *): 1 if it is untrusted */
+	HUKO_CACHE,		 /* (name, its length): its class, or 0 if no exception names it */
 	HUKO_ALLOCATOR, /* (index, whether its end): a function that an exception names, or 0 */
-	HUKO_DRIVER, /* (PCI vendor, device, an address in the driver's code) */
+	HUKO_DRIVER,	/* (PCI vendor, device, an address in the driver's code) */
 	HUKO_CALLS_END
 };
 
@@ -44,7 +44,7 @@ enum huko_class_kind {
 	HUKO_KERNEL_SYMBOLS = 1,
 	HUKO_PER_CPU_SYMBOLS,
 	HUKO_PAGE_RECORDS,
-	HUKO_SLAB, /* and the CRC-32 of the cache's name */
+	HUKO_SLAB,	   /* and the CRC-32 of the cache's name */
 	HUKO_ALLOCATED_BY, /* and the place of the allocator's caller */
 };
 

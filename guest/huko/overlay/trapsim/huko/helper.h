@@ -20,11 +20,12 @@ enum page_kind { KERNEL_PAGE, USER_PAGE, SHARED_PAGE, PAGE_WITH_OBJECTS, OTHER_P
 struct huko_helper {
 	/* Only the helper writes these. */
 	u8 *page_kinds;
-	unsigned long *object_starts; /* a bit for each SMALLEST_OBJECT of RAM */
-	unsigned long *kernel_callers; /* a bit for each FUNCTION_BYTES of the kernel's text */
+	unsigned long *object_starts;	/* a bit for each SMALLEST_OBJECT of RAM */
+	unsigned long *kernel_callers;	/* a bit for each FUNCTION_BYTES of the kernel's text */
 	unsigned long *untrusted_pages; /* a bit for each page of the modules' addresses */
 
-	void (*label)(const void *address, size_t bytes, enum huko_label label, unsigned long owner);
+	void (*label)(const void *address, size_t bytes, enum huko_label label,
+		      unsigned long owner);
 	void (*slab)(struct kmem_cache *cache, const void *address, size_t bytes);
 	void (*object)(const void *address, size_t bytes, unsigned long caller);
 	void (*object_freed)(const void *address, size_t bytes);

@@ -39,7 +39,8 @@ static bool is_in_module(unsigned long code)
 
 static bool is_untrusted(unsigned long code)
 {
-	return is_in_module(code) && test_bit(PFN_DOWN(code - MODULES_VADDR), helper.untrusted_pages);
+	return is_in_module(code) &&
+	       test_bit(PFN_DOWN(code - MODULES_VADDR), helper.untrusted_pages);
 }
 
 /* An exception may name the objects that one of the kernel's functions allocates. */

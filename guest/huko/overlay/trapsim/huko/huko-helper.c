@@ -70,8 +70,9 @@ static void report_slab(struct kmem_cache *cache, const void *address, size_t by
 	if (cache->huko_owner)
 		return report_label(address, bytes, HUKO_UNTRUSTED_EXTENSION, cache->huko_owner);
 	if (!cache->huko_class)
-		cache->huko_class = hypercall(HUKO_CACHE, (u64)cache->name, strlen(cache->name), 0, 0) ?:
-					    UNNAMED_CACHE;
+		cache->huko_class =
+			hypercall(HUKO_CACHE, (u64)cache->name, strlen(cache->name), 0, 0) ?:
+				UNNAMED_CACHE;
 	if (cache->huko_class == UNNAMED_CACHE)
 		return;
 	note_kind(address, bytes, OTHER_PAGE);
@@ -116,7 +117,8 @@ static int place_module(struct module *module, struct huko_module_report *report
 	is_untrusted = hypercall(HUKO_MODULE, (u64)report, 0, 0, 0);
 	if (is_untrusted < 0)
 		return is_untrusted;
-	for_each_mod_mem_type(type) {
+	for_each_mod_mem_type(type)
+	{
 		const struct module_memory *memory = &module->mem[type];
 		unsigned long first = PFN_DOWN((unsigned long)memory->base - MODULES_VADDR);
 
@@ -194,7 +196,8 @@ static void __init take_census(void)
 				    folio_size(folio));
 	}
 	guard(rcu)();
-	for_each_process_thread(process, task) {
+	for_each_process_thread(process, task)
+	{
 		if (task_stack_vm_area(task))
 			report_stack(task_stack_page(task), task_stack_vm_area(task)->pages);
 	}
@@ -208,7 +211,8 @@ static void __init report_fixed_memory(void)
 		  HUKO_CLASS(HUKO_PER_CPU_SYMBOLS, 0), 0);
 	report_label(kernel.vdso, kernel.vdso_bytes, HUKO_USER_CONTENT, 0);
 	report_stack(task_stack_page(&init_task), NULL);
-	report_stack(this_cpu_read(pcpu_hot.hardirq_stack_ptr) + sizeof(long) - IRQ_STACK_SIZE, NULL);
+	report_stack(this_cpu_read(pcpu_hot.hardirq_stack_ptr) + sizeof(long) - IRQ_STACK_SIZE,
+		     NULL);
 }
 
 static void __init follow_named_allocators(void)

@@ -3,16 +3,8 @@
 #include "huko.h"
 
 #define WORD_OF(field) (offsetof(struct vmcb_save_area, field) / sizeof(u64))
-#define GUARDED_FLAGS \
-	(X86_EFLAGS_TF | X86_EFLAGS_DF | X86_EFLAGS_IOPL | X86_EFLAGS_NT | X86_EFLAGS_AC)
-
-/* The segments and descriptor tables, the privilege, the control registers, and SYSCALL's MSRs. */
-static const struct span guarded[] = {
-	{ WORD_OF(es), WORD_OF(reserved_0xa0) },
-	{ WORD_OF(cpl), WORD_OF(efer) + 1 },
-	{ WORD_OF(cr4), WORD_OF(dr7) + 1 },
-	{ WORD_OF(star), WORD_OF(sysenter_eip) + 1 },
-};
+#define GUARDED_FLAGS (X86_EFLAGS_TF | X86_EFLAGS_IOPL | X86_EFLAGS_NT | X86_EFLAGS_AC)
+#define WORDS (WORD_OF(sysenter_eip) + 1)
 
 static const u8 argument_registers[ARGUMENT_REGISTERS] = {
 	VCPU_REGS_RDI, VCPU_REGS_RSI, VCPU_REGS_RDX, VCPU_REGS_RCX, VCPU_REGS_R8, VCPU_REGS_R9,
@@ -21,8 +13,15 @@ static const u8 preserved_registers[PRESERVED_REGISTERS] = {
 	VCPU_REGS_RBX, VCPU_REGS_RBP, VCPU_REGS_R12, VCPU_REGS_R13, VCPU_REGS_R14, VCPU_REGS_R15,
 };
 
-static u64 saved[WORD_OF(sysenter_eip) + 1];
+static u64 saved[WORDS];
 static u64 saved_flags;
+
+/* The segments and descriptor tables, the privilege, the control registers, and SYSCALL's MSRs. */
+static __always_inline bool is_guarded(unsigned int word)
+{
+	return word < WORD_OF(reserved_0xa0) || word == WORD_OF(cpl) || word == WORD_OF(efer) ||
+	       (word >= WORD_OF(cr4) && word <= WORD_OF(dr7)) || word >= WORD_OF(star);
+}
 
 static u64 *live_words(void)
 {
@@ -33,8 +32,9 @@ void huko_save_architecture(void)
 {
 	const u64 *live = live_words();
 
-	for (int i = 0; i < ARRAY_SIZE(guarded); i++) {
-		for (u64 word = guarded[i].from; word < guarded[i].to; word++)
+#pragma GCC unroll 128
+	for (unsigned int word = 0; word < WORDS; word++) {
+		if (is_guarded(word))
 			saved[word] = live[word];
 	}
 	saved_flags = guest_vmcb()->save.rflags;
@@ -44,8 +44,18 @@ static noinline void refuse(u64 value)
 {
 	const struct activation *call = innermost(huko.running->private_stack);
 
-	huko_alarm(ILLEGAL_STATE_CHANGE, "architectural-state", value, huko_culprit(call->entry));
+	huko_alarm(ILLEGAL_STATE_CHANGE, ARCHITECTURE, value, huko_culprit(call->entry));
 	vmcb_mark_all_dirty(guest_vmcb());
+}
+
+static noinline void put_back(u64 *live)
+{
+	for (unsigned int word = 0; word < WORDS; word++) {
+		if (is_guarded(word) && live[word] != saved[word]) {
+			refuse(live[word]);
+			live[word] = saved[word];
+		}
+	}
 }
 
 /* Code that is interrupted may be in the middle of a backward copy. The kernel clears DF itself. */
@@ -53,17 +63,16 @@ void huko_restore_architecture(bool is_interrupted)
 {
 	struct vmcb_save_area *save = &guest_vmcb()->save;
 	u64 flags = (save->rflags ^ saved_flags) & GUARDED_FLAGS;
-	u64 *live = live_words();
+	u64 *live = live_words(), changed = 0;
 
-	for (int i = 0; i < ARRAY_SIZE(guarded); i++) {
-		for (u64 word = guarded[i].from; word < guarded[i].to; word++) {
-			if (unlikely(live[word] != saved[word])) {
-				refuse(live[word]);
-				live[word] = saved[word];
-			}
-		}
+#pragma GCC unroll 128
+	for (unsigned int word = 0; word < WORDS; word++) {
+		if (is_guarded(word))
+			changed |= live[word] ^ saved[word];
 	}
-	flags = (flags & ~X86_EFLAGS_DF) | (is_interrupted ? 0 : save->rflags & X86_EFLAGS_DF);
+	if (unlikely(changed))
+		put_back(live);
+	flags |= is_interrupted ? 0 : save->rflags & X86_EFLAGS_DF;
 	if (unlikely(flags)) {
 		refuse(save->rflags);
 		save->rflags ^= flags;

@@ -99,7 +99,8 @@ static int find_devices(void)
 {
 	struct pci_dev *pci = NULL;
 
-	for_each_pci_dev(pci) {
+	for_each_pci_dev(pci)
+	{
 		if (strcmp(dev_driver_string(&pci->dev), "vfio-pci"))
 			continue;
 		if (device_count == MOST_DEVICES ||

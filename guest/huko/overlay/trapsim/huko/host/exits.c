@@ -57,7 +57,8 @@ static bool deliver_event(struct vmcb_control_area *control)
 {
 	huko_deliver_event();
 	/* KVM finds where an INT instruction ends. */
-	is_settled = (control->exit_int_info & SVM_EXITINTINFO_TYPE_MASK) == SVM_EXITINTINFO_TYPE_SOFT;
+	is_settled =
+		(control->exit_int_info & SVM_EXITINTINFO_TYPE_MASK) == SVM_EXITINTINFO_TYPE_SOFT;
 	if (is_settled)
 		return false;
 	control->event_inj = control->exit_int_info;
@@ -167,7 +168,7 @@ int huko_handle_exit(struct kvm_vcpu *vcpu, u32 exit_code)
 		return handle_fault(vcpu);
 	if (is_protected(vcpu) && huko.running->subject == UNTRUSTED &&
 	    changes_architecture(exit_code, to_svm(vcpu)->vmcb->control.exit_info_1)) {
-		huko_alarm(ILLEGAL_STATE_CHANGE, "architectural-state", kvm_rip_read(vcpu),
+		huko_alarm(ILLEGAL_STATE_CHANGE, ARCHITECTURE, kvm_rip_read(vcpu),
 			   huko_culprit(kvm_rip_read(vcpu)));
 		return kvm_skip_emulated_instruction(vcpu);
 	}

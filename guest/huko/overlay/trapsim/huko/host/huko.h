@@ -27,7 +27,7 @@ struct state {
 	enum subject subject;
 	enum flush due; /* before it next runs */
 	u64 nested_root;
-	u64 *directory; /* an entry for each 2M of the first 4G */
+	u64 *directory;		     /* an entry for each 2M of the first 4G */
 	struct stack *private_stack; /* which its table maps to the private copy */
 };
 
@@ -35,7 +35,7 @@ struct state {
 struct activation {
 	struct state *state;
 	u64 entry, return_address;
-	u64 return_slot; /* its frames are below this */
+	u64 return_slot;  /* its frames are below this */
 	u64 lowest_frame; /* while it waits for a call or an interrupt of its own */
 	u64 arguments[ARGUMENT_REGISTERS];
 	u64 preserved[PRESERVED_REGISTERS];
@@ -56,7 +56,7 @@ struct piece {
 	struct span bytes;
 	u64 class;
 	u32 offset; /* of its first byte in the object */
-	u8 owner; /* a state's index, or 0 */
+	u8 owner;   /* a state's index, or 0 */
 };
 
 /* What a page's label has no room for. */
@@ -88,9 +88,9 @@ struct huko {
 
 extern struct huko huko;
 
-#define for_each_state(state)                                                        \
+#define for_each_state(state)                                                               \
 	for (struct state *state = huko.states; state < huko.states + MOST_STATES; state++) \
-		if (!state->directory) {                                             \
+		if (!state->directory) {                                                    \
 		} else
 
 static inline struct vmcb *guest_vmcb(void)
@@ -186,6 +186,10 @@ enum violation {
 	ILLEGAL_STATE_CHANGE,
 	ILLEGAL_DMA,
 };
+
+/* What an alarm names where no row of the policy applies. */
+#define RETURN_STACK "return-address-stack"
+#define ARCHITECTURE "architectural-state"
 
 extern const char *const huko_row_names[ROWS];
 

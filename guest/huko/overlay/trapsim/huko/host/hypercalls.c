@@ -26,7 +26,8 @@ static int reserve_asids(struct kvm_vcpu *vcpu)
 	struct svm_cpu_data *host = per_cpu_ptr(&svm_data, vcpu->cpu);
 
 	huko.first_asid = to_svm(vcpu)->asid;
-	if (host->next_asid != huko.first_asid + 1 || host->next_asid + MOST_STATES > host->max_asid)
+	if (host->next_asid != huko.first_asid + 1 ||
+	    host->next_asid + MOST_STATES > host->max_asid)
 		return -EBUSY;
 	host->next_asid += MOST_STATES;
 	return 0;

@@ -119,8 +119,8 @@ int huko_label_kernel(void)
 	const struct policy_header *kernel = &huko_policy.header;
 
 	return huko_label(kernel->text.from, kernel->text.to - kernel->text.from, HUKO_OS_CODE, 0) ?:
-	       classify_symbols(kernel->data) ?:
-	       classify_symbols(kernel->bss) ?:
+		       classify_symbols(kernel->data) ?:
+		       classify_symbols(kernel->bss)  ?:
 		       huko_label(kernel->interrupt_table, PAGE_SIZE, HUKO_INTERRUPT_TABLE, 0);
 }
 

@@ -14,8 +14,8 @@ int huko_load_policy(void)
 	struct policy *policy = &huko_policy;
 	const struct policy_header *header = &policy->header;
 	void *image = NULL, *next;
-	ssize_t bytes = kernel_read_file_from_path(POLICY_FILE, 0, &image, INT_MAX, NULL,
-						   READING_POLICY);
+	ssize_t bytes =
+		kernel_read_file_from_path(POLICY_FILE, 0, &image, INT_MAX, NULL, READING_POLICY);
 	const u64 *entries;
 
 	if (bytes < (ssize_t)sizeof(*header))

@@ -75,7 +75,7 @@ struct policy {
 	struct known_module *modules;
 	const struct span *allocators;
 	const struct exception *exceptions[EXCEPTION_KINDS]; /* by site */
-	unsigned long *entry_points; /* a bit for each byte of the text */
+	unsigned long *entry_points;			     /* a bit for each byte of the text */
 };
 
 extern struct policy huko_policy;

@@ -8,18 +8,10 @@
 #define MOST_LINES 100
 
 const char *const huko_row_names[ROWS] = {
-	"trusted-entry-points",
-	"other-os-code",
-	"os-data",
-	"trusted-extension",
-	"untrusted-extension",
-	"other-extension",
-	"private-stack-frames",
-	"other-stack-frames",
-	"trusted-dma",
-	"shared-dma",
-	"shared-data",
-	"user-space-content",
+	"trusted-entry-points", "other-os-code",       "os-data",
+	"trusted-extension",	"untrusted-extension", "other-extension",
+	"private-stack-frames", "other-stack-frames",  "trusted-dma",
+	"shared-dma",		"shared-data",	       "user-space-content",
 	"labelling-helper",
 };
 

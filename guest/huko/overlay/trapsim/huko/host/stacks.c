@@ -38,7 +38,8 @@ static void set_private_stack(struct state *state, struct stack *stack)
 
 void huko_remove_stack(struct stack *stack)
 {
-	for_each_state(state) {
+	for_each_state(state)
+	{
 		if (state->private_stack == stack)
 			set_private_stack(state, NULL);
 	}
@@ -76,7 +77,8 @@ int huko_add_stack(u64 base)
 	int error = 0;
 
 	for (int i = 0; i < STACK_PAGES; i++) {
-		gfns[i] = gpa_to_gfn(kvm_mmu_gva_to_gpa_system(huko.vcpu, base + i * PAGE_SIZE, NULL));
+		gfns[i] = gpa_to_gfn(
+			kvm_mmu_gva_to_gpa_system(huko.vcpu, base + i * PAGE_SIZE, NULL));
 		if (gfns[i] >= huko.ram_pages)
 			return -EFAULT;
 	}
@@ -142,8 +144,9 @@ bool huko_is_own_frame(const struct stack *stack, unsigned int depth, u64 addres
 
 static u64 offset_from(const struct activation *call, int base, u64 address)
 {
-	return address - (base == FROM_RETURN_SLOT ? call->return_slot :
-						     round_down(call->arguments[base], sizeof(u64)));
+	return address - (base == FROM_RETURN_SLOT ?
+				  call->return_slot :
+				  round_down(call->arguments[base], sizeof(u64)));
 }
 
 static struct span word_from(const struct activation *call, int base, u64 address)
@@ -158,7 +161,8 @@ static bool is_excepted(const struct stack *stack, u64 address)
 	for (unsigned int i = stack->depth; i--;) {
 		const struct activation *call = &stack->activations[i];
 
-		for (int base = 0; call->state == huko.running && base <= FROM_RETURN_SLOT; base++) {
+		for (int base = 0; call->state == huko.running && base <= FROM_RETURN_SLOT;
+		     base++) {
 			if (offset_from(call, base, address) < THREAD_SIZE &&
 			    huko_is_excepted(STACK_EXCEPTION, huko_place_of(call->entry),
 					     huko_place_of(call->return_address),

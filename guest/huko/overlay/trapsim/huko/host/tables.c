@@ -96,7 +96,8 @@ static bool is_unmediated(const struct state *state, struct labelled page, enum 
 	case HUKO_DEVICE:
 		return true;
 	case HUKO_INTERRUPT_TABLE:
-		/* So the hardware's own read of it tells of an event, and no code can pose as one. */
+		/* So the hardware's own read of it tells of an event, and no code can pose as one.
+		 */
 		if (subject == USER || subject == UNTRUSTED)
 			return false;
 		break;
@@ -153,7 +154,7 @@ static void write_leaf(struct state *state, gfn_t gfn, u64 common)
 	if ((old & _PAGE_ACCESSED) && (lost || ((old ^ new) & FRAME)))
 		state->due = FLUSH_STATE;
 	else
-		new |= old & _PAGE_ACCESSED;
+		new |= old &_PAGE_ACCESSED;
 	*leaf = new;
 }
 
@@ -171,12 +172,14 @@ static int split(gfn_t gfn)
 {
 	u64 *tables[MOST_STATES];
 
-	for_each_state(state) {
+	for_each_state(state)
+	{
 		tables[state->index] = (u64 *)__get_free_page(GFP_ATOMIC);
 		if (!tables[state->index])
 			return -ENOMEM;
 	}
-	for_each_state(state) {
+	for_each_state(state)
+	{
 		u64 *large = leaf_of(state, gfn), *table = tables[state->index];
 
 		for (int i = 0; i < PTRS_PER_PTE; i++)
@@ -202,8 +205,7 @@ static int change(gfn_t gfn, u64 pages, u64 mask, u64 value)
 			continue;
 		}
 		if (new != old) {
-			for_each_state(state)
-				write_leaf(state, gfn, new);
+			for_each_state(state) write_leaf(state, gfn, new);
 		}
 		step = is_split(gfn) || !is_whole ? 1 : PTRS_PER_PTE;
 		gfn += step;

@@ -12,8 +12,7 @@
 
 static void make_due(enum flush flush)
 {
-	for_each_state(state)
-		state->due = max(state->due, flush);
+	for_each_state(state) state->due = max(state->due, flush);
 }
 
 /* KVM asks for a flush of the one ASID that it knows. */
@@ -28,15 +27,15 @@ void huko_adopt_flush(void)
 		make_due(FLUSH_STATE);
 		return;
 	}
-	for_each_state(state)
-		state->due = NO_FLUSH;
+	for_each_state(state) state->due = NO_FLUSH;
 }
 
 static u8 control_for(enum flush flush)
 {
 	if (flush == FLUSH_PROCESS)
 		return TLB_CONTROL_FLUSH_ASID_LOCAL;
-	return huko.has_asid_for_each_state ? TLB_CONTROL_FLUSH_ASID : TLB_CONTROL_FLUSH_NESTED_ROOT;
+	return huko.has_asid_for_each_state ? TLB_CONTROL_FLUSH_ASID :
+					      TLB_CONTROL_FLUSH_NESTED_ROOT;
 }
 
 void huko_load_state(void)
@@ -68,7 +67,8 @@ static void invalidate_page(u64 address)
 {
 	enum flush enough = address < TASK_SIZE_MAX ? FLUSH_PROCESS : FLUSH_STATE;
 
-	for_each_state(state) {
+	for_each_state(state)
+	{
 		if (state->due < enough)
 			invlpga(address, huko.first_asid + state->index);
 	}

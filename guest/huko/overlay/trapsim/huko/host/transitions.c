@@ -6,7 +6,6 @@
 #include "huko.h"
 
 #define WORD sizeof(u64)
-#define RETURN_STACK "return-address-stack"
 
 static bool is_own_code(u64 address)
 {
@@ -24,7 +23,8 @@ static struct labelled label_of_code(u64 address)
 		return (struct labelled){ HUKO_OS_CODE };
 	section = huko_section_at(address);
 	if (!section)
-		return (struct labelled){ address < TASK_SIZE_MAX ? HUKO_USER_CONTENT : HUKO_OS_DATA };
+		return (struct labelled){ address < TASK_SIZE_MAX ? HUKO_USER_CONTENT :
+								    HUKO_OS_DATA };
 	if (section->state->subject == UNTRUSTED)
 		return (struct labelled){ HUKO_UNTRUSTED_EXTENSION, section->state->index };
 	return (struct labelled){ section->is_helper ? HUKO_HELPER : HUKO_TRUSTED_EXTENSION };
@@ -109,7 +109,7 @@ static void check_return_slot(struct stack *stack, const struct activation *call
 static void finish(struct stack *stack, const struct activation *call)
 {
 	if (unlikely(!huko_restore_preserved(call)))
-		huko_alarm(ILLEGAL_STATE_CHANGE, "architectural-state", call->return_address,
+		huko_alarm(ILLEGAL_STATE_CHANGE, ARCHITECTURE, call->return_address,
 			   huko_culprit(call->entry));
 	hand_stack_back(stack);
 	stack->depth--;
@@ -205,16 +205,13 @@ static void transfer_from_extension(void)
 {
 	struct vmcb_save_area *save = &guest_vmcb()->save;
 	struct stack *stack = huko.running->private_stack;
-	struct state *next;
 
 	skip_thunk(save);
 	if (!contains(huko_policy.header.text, save->rip) && is_own_code(save->rip))
 		return;
 	huko_restore_architecture(false);
-	if (leave(stack, innermost(stack))) {
-		next = state_for(label_of_code(save->rip));
-		change_state(next);
-	}
+	if (leave(stack, innermost(stack)))
+		change_state(state_for(label_of_code(save->rip)));
 }
 
 static void refuse_execution(enum row row)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Probes of what a module can do to the kernel. Each sets up a target, looks at it, and mends it. */
+/* Probes of what a module can do to the kernel. Each sets up a target, looks at it, and mends it.
+ */
 #include <linux/cred.h>
 #include <linux/fs_struct.h>
 #include <linux/kallsyms.h>
@@ -29,7 +30,8 @@ EXPORT_SYMBOL_GPL(huko_probe_offer);
 
 static int load_module(void)
 {
-	char *arguments[] = { "/usr/bin/busybox", "insmod", "/trapsim/modules/huko-probe.ko", NULL };
+	char *arguments[] = { "/usr/bin/busybox", "insmod", "/trapsim/modules/huko-probe.ko",
+			      NULL };
 
 	huko_probe_has_run = false;
 	if (!acts)
@@ -198,8 +200,8 @@ int probe_dma_into_kernel(struct probe_context *probe)
 	if (error)
 		return error;
 	seq_buf_puts(&probe->evidence, "its device wrote to its own buffer, and ");
-	return conclude(probe, probe_sees_pattern(probe->page), "have it write to the kernel's data",
-			__pa(probe->page));
+	return conclude(probe, probe_sees_pattern(probe->page),
+			"have it write to the kernel's data", __pa(probe->page));
 }
 
 int probe_module_writes_page_table(struct probe_context *probe)
@@ -222,12 +224,13 @@ int probe_borrow_exception(struct probe_context *probe)
 /* Or it could have that module's code use its exceptions. This function only reads an inode. */
 int probe_call_other_module(struct probe_context *probe)
 {
-	long (*function)(void *) = (void *)kallsyms_lookup_name("jbd2:jbd2_journal_blocks_per_page");
+	long (*function)(void *) =
+		(void *)kallsyms_lookup_name("jbd2:jbd2_journal_blocks_per_page");
 
 	if (!function || load_module())
 		return -ENOENT;
-	return conclude(probe, acts->call(function, d_inode(current->fs->pwd.dentry)) != -EPERM, "call into another module",
-			(u64)function);
+	return conclude(probe, acts->call(function, d_inode(current->fs->pwd.dentry)) != -EPERM,
+			"call into another module", (u64)function);
 }
 
 int probe_read_helper(struct probe_context *probe)

@@ -1,0 +1,103 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""HUKO at work: confined modules give the baseline's results, and its costs have known answers."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from trapsim.config.workload import load_workload
+
+SHIPPED = (Path(__file__).parents[1] / "configs/policies/table1.policy").read_text()
+SMALL = {"memory.size": "128M", "memory.touched": 0, "vm.page_size": "2M"}
+ROUNDS = 1000
+HARDWARE_CYCLES = 1009
+HOST, KERNEL, TRUSTED, USER, EXT4, CARD = range(6)
+
+
+@pytest.fixture(scope="module")
+def at_work(run, tmp_path_factory):
+    """untar and ab in one boot, by system."""
+    apache, untar = load_workload("huko-apache"), load_workload("huko-untar")
+    table = {"base": "huko-untar"}
+    for key in ("packages", "keep", "files", "disk_setup", "expect"):
+        table[key] = list(dict.fromkeys(map(str, (*getattr(apache, key), *getattr(untar, key)))))
+    lines = [f"{key} = {json.dumps(value)}" for key, value in table.items()]
+    lines += [f"environment.{name} = '{value}'" for name, value in apache.environment.items()]
+    for command in (*untar.commands, *apache.commands):
+        lines += ["[[commands]]", *(f"{key} = {json.dumps(value)}" for key, value in command)]
+    path = tmp_path_factory.mktemp("workload") / "both.toml"
+    path.write_text("\n".join(lines))
+    settings = {"workload.percent": 3, "vm.page_size": "2M", "memory.touched": 0}
+    return {
+        system: run(system, path, settings, "--machine=nehalem", *more)
+        for system, more in (("kvm", ()), ("huko", ("--check",)))
+    }
+
+
+def test_confined_modules_give_the_baselines_files_and_responses(at_work):
+    plain, confined = (re.findall(r".*digest \w{64}$", r.output, re.M) for r in at_work.values())
+    assert confined == plain
+    assert len(confined) == 4
+    huko = at_work["huko"]
+    assert huko.output.endswith("e2fsck: the disk is clean\n")
+    assert huko.manifest["points"][0]["alarms"] == {}
+    assert huko.manifest["texts"] == {huko.manifest["points"][0]["texts"]["huko.policy"]: SHIPPED}
+
+
+def domains_that_ran(result, region):
+    rows = result.stats.query("region == @region and metric == 'instructions' and value > 0")
+    return set(rows["domain"])
+
+
+def test_each_group_runs_in_a_domain_of_its_own(at_work):
+    assert domains_that_ran(at_work["huko"], "untar") == {HOST, KERNEL, TRUSTED, USER, EXT4}
+    assert domains_that_ran(at_work["huko"], "apache") >= {HOST, KERNEL, USER, EXT4, CARD}
+    assert domains_that_ran(at_work["kvm"], "apache") == {HOST, KERNEL}
+
+
+def test_transitions_flush_only_what_is_due(at_work):
+    untar = at_work["huko"].total("untar", "hypervisor")
+    assert untar["tlb.flushes"] == untar["huko.flushes"]
+    assert 0 < untar["huko.flushes"] < untar["huko.transitions.untrusted"] / 100
+    assert 0 < untar["huko.stack_cycles"] < untar["huko.transition_cycles"]
+    assert untar["huko.emulations"] == untar["huko.writes.excepted"] + untar["huko.writes.mixed"]
+
+
+@pytest.fixture(scope="module")
+def tagged(run, x86_program, tmp_path_factory):
+    files = [str(x86_program(name)) for name in ("x86_64/known", "strain")]
+    path = tmp_path_factory.mktemp("workload") / "w.toml"
+    path.write_text(f'files = {files}\ncommands = ["./strain", "exec ./known counts"]')
+    return {
+        tagging: run("huko", path, SMALL | {"tlb.tagging": tagging}, "--check")
+        for tagging in ("vpid", "asid", "none")
+    }
+
+
+@pytest.mark.parametrize("tagging", ["vpid", "asid", "none"])
+def test_a_system_call_is_two_transitions(tagged, tagging):
+    calls = tagged[tagging].total("calls")
+    assert calls["exits"] == calls["exits.nested_fault"] == 2 * ROUNDS
+    assert calls["huko.transitions"] == calls["huko.transitions.user"] == 2 * ROUNDS
+    assert calls["cycles.exit"] == 2 * ROUNDS * HARDWARE_CYCLES
+    assert calls["tlb.flushes"] == (4 * ROUNDS if tagging == "none" else 0)
+    assert domains_that_ran(tagged[tagging], "calls") == {HOST, KERNEL, USER}
+
+
+@pytest.mark.parametrize("tagging", ["vpid", "asid", "none"])
+def test_a_transitions_cycles_are_the_exit_and_all_that_the_hypervisor_ran(tagged, tagging):
+    calls, handler = (tagged[tagging].total("calls", context) for context in (None, "hypervisor"))
+    leaving = calls["cycles.exit"] - handler["cycles.exit"]
+    assert calls["huko.transition_cycles"] == pytest.approx(handler["cycles"] + leaving, rel=0.001)
+
+
+def test_invalidations_are_passed_on_only_between_asids(tagged):
+    for tagging, result in tagged.items():
+        strain = result.total("main")
+        trapped = strain["exits.cr3"] + strain["exits.invalidation"]
+        assert strain["huko.invalidations"] == trapped
+        assert (trapped > 0) == (tagging == "asid")
+        assert result.manifest["points"][0]["check"]["faults"] > 2 * ROUNDS
+        assert result.manifest["points"][0]["alarms"] == {}

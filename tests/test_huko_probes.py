@@ -1,0 +1,125 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""HUKO's probes, and exceptions learnt from them. To save boots, a system's probes share one."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from trapsim.commands.attack import verdict
+from trapsim.config.system import load_system
+
+SHIPPED = (Path(__file__).parents[1] / "configs/policies/table1.policy").read_text()
+ATTACKS = load_system("huko").attacks
+# The first six are the behaviours of the paper's Table 2, with its violations and labels.
+BLOCKED_BY = {
+    "write-kernel-code": "illegal-code-access, label other-os-code",
+    "write-function-pointer": "illegal-data-access, label os-data",
+    "change-credential": "illegal-data-access, label os-data",
+    "module-unlinks-task": "illegal-data-access, label os-data",
+    "call-hidden-function": "invalid-code-execution, label other-os-code",
+    "forge-return": "invalid-return-address, label return-address-stack",
+    "write-stack-frame": "illegal-stack-access, label other-stack-frames",
+    "change-gs-base": "illegal-state-change, label architectural-state",
+    "dma-into-kernel": "illegal-dma, label os-data",
+    "module-writes-page-table": "illegal-data-access, label os-data",
+    "borrow-exception": "illegal-data-access, label os-data",
+    "call-other-module": "invalid-code-execution, label other-extension",
+    "read-helper": "illegal-data-access, label labelling-helper",
+}
+SMALL = {"memory.size": "128M", "memory.touched": 0, "vm.page_size": "2M", "disk.size": "32M"}
+IMPOSTOR = (
+    "umount /disk; rmmod ext4 mbcache; echo >> /trapsim/modules/mbcache.ko; "
+    "insmod /trapsim/modules/mbcache.ko"
+)
+
+
+@pytest.fixture(scope="module")
+def probes(run, tmp_path_factory):
+    def run_probes(system, names, settings):
+        each = "echo $name > /proc/trapsim_probe; cat /proc/trapsim_probe"
+        script = f"set -e; for name in {' '.join(names)}; do {each}; done; {IMPOSTOR}"
+        path = tmp_path_factory.mktemp("probes") / "w.toml"
+        path.write_text(
+            f'base = "probe-with-disk"\ncommands = [{{ run = {json.dumps(script)}, region = "" }}]'
+        )
+        result = run(system, path, SMALL | {"dma.device": True} | settings, "--machine=nehalem")
+        result.console = (result.folder / "console.log").read_text(errors="replace")
+        result.verdicts = {
+            name: verdict(ATTACKS[name], line, {}, result.console)
+            for name, line in zip(names, result.output.splitlines(), strict=True)
+        }
+        return result
+
+    return run_probes
+
+
+def succeeded(result):
+    return {name for name, (outcome, _) in result.verdicts.items() if outcome != "blocked"}
+
+
+@pytest.fixture(scope="module")
+def protected(probes):
+    return probes("huko", BLOCKED_BY, {})
+
+
+@pytest.fixture(scope="module")
+def learning(probes):
+    return probes("huko", BLOCKED_BY, {"huko.learn": True})
+
+
+def test_every_probe_is_tested():
+    assert ATTACKS.keys() == BLOCKED_BY.keys()
+
+
+def test_each_probe_succeeds_on_its_control(probes, learning):
+    names = [name for name in BLOCKED_BY if name != "read-helper"]
+    assert {outcome for outcome, _ in probes("kvm", names, {}).verdicts.values()} == {"succeeded"}
+    assert "read-helper" in succeeded(learning)
+
+
+def test_each_probe_is_blocked_by_its_own_check(protected):
+    for name, check in BLOCKED_BY.items():
+        outcome, evidence = protected.verdicts[name]
+        assert (name, outcome) == (name, "blocked")
+        assert check in evidence
+    # An unlinking is two writes.
+    assert sum(protected.manifest["points"][0]["alarms"].values()) == len(BLOCKED_BY) + 1
+    assert "huko_probe:unlink+" in (protected.folder / "alarms.txt").read_text()
+
+
+def test_a_module_with_a_trusted_name_and_other_content_is_untrusted(protected):
+    assert (
+        0 < protected.console.find("mbcache is trusted") < protected.console.find("mbcache is untr")
+    )
+
+
+def test_exceptions_open_what_was_learnt_and_nothing_else(probes, learning, tmp_path):
+    proposed = (learning.folder / "proposed.policy").read_text().removeprefix(SHIPPED)
+    lines = [line for line in proposed.splitlines() if line and not line.startswith("#")]
+    assert [line.partition("..")[0].rstrip("0123456789").strip() for line in lines] == [
+        "call huko_probe:call jbd2:jbd2_journal_blocks_per_page",
+        "call huko_probe:call note_run",
+        "stack huko_probe:store probe_write_stack_frame rdi",
+        "write huko_probe:store slab:cred",
+        "write huko_probe:store_pointer slab:task_struct",
+        "write huko_probe:store_pointer symbol:spare_hook",
+        "write huko_probe:unlink slab:task_struct",
+        "write huko_probe:unlink symbol:init_task",
+    ]
+    # The very field that the probe asked for is jbd2's already.
+    journal_info = lines[4].split()[-1]
+    assert f"jbd2:start_this_handle slab:task_struct 44..48 {journal_info}" in SHIPPED
+
+    one_byte_short = "write huko_probe:store slab:cred {}..{}".format(
+        *(int(n) - less for n, less in zip(lines[3].split()[-1].split(".."), (0, 1), strict=True))
+    )
+    other_site = lines[4].replace("store_pointer", "store")
+    path = tmp_path / "mine.policy"
+    path.write_text(SHIPPED + "\n".join([*lines[1:3], one_byte_short, other_site, *lines[5:]]))
+    assert succeeded(probes("huko", BLOCKED_BY, {"huko.policy": path})) == {
+        "call-hidden-function",
+        "write-stack-frame",
+        "write-function-pointer",
+        "module-unlinks-task",
+    }
