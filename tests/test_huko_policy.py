@@ -105,9 +105,15 @@ def test_each_fault_is_named_with_its_line(kernel, line, cause):
         ("other-os-code", ("user", "execute"), "deny"),
         ("private-stack-frames", ("untrusted", "write"), "audit-allow"),
         ("untrusted-extension", ("untrusted", "read"), "deny"),
+        ("untrusted-extension", ("kernel", "execute"), "allow"),
+        ("untrusted-extension", ("trusted", "execute"), "allow"),
+        ("user-space-content", ("kernel", "execute"), "deny"),
+        ("user-space-content", ("user", "write"), "deny"),
+        ("other-stack-frames", ("untrusted", "read"), "deny"),
+        ("other-extension", ("kernel", "read"), "allow"),
     ],
 )
-def test_a_table_under_which_no_guest_could_run_is_refused(label, column, action):
+def test_a_table_under_which_no_guest_could_run_confined_is_refused(label, column, action):
     with pytest.raises(InputError, match=rf"line \d+: the {column[0]} state.*{label}"):
         SCRIPT.check(SETTINGS, {"huko.policy": with_action(label, column, action)})
 
@@ -115,6 +121,8 @@ def test_a_table_under_which_no_guest_could_run_is_refused(label, column, action
 def test_a_missing_label_file_or_group_is_refused(tmp_path):
     with pytest.raises(InputError, match="no line begins 'label trusted-entry-points'"):
         SCRIPT.check(SETTINGS, {"huko.policy": ""})
+    with pytest.raises(InputError, match="Add 'entry-points exported'"):
+        SCRIPT.check(SETTINGS, {"huko.policy": SHIPPED.replace("entry-points exported", "")})
     with pytest.raises(InputError, match="no such file.*table1"):
         point_with({"huko.policy": str(tmp_path)})
     with pytest.raises(InputError, match="Did you mean 'ext4'"):
@@ -163,6 +171,7 @@ def test_the_entry_points_are_the_exported_functions_that_nm_finds(kernel):
         address
         for name, address in at.items()
         if f"__ksymtab_{name}" in names and at["_stext"] <= address < at["_etext"]
+        if not name.startswith("__x86_indirect_thunk_")
     }
     policy = language.parse(f"{SHIPPED}entry-point do_exit\nno-entry-point kfree")
     found = image.entry_points(policy, places.build_at(kernel))

@@ -30,7 +30,8 @@ BLOCKED_BY = {
 SMALL = {"memory.size": "128M", "memory.touched": 0, "vm.page_size": "2M", "disk.size": "32M"}
 IMPOSTOR = (
     "umount /disk; rmmod ext4 mbcache; echo >> /trapsim/modules/mbcache.ko; "
-    "insmod /trapsim/modules/mbcache.ko"
+    # More often than there are states.
+    "for turn in $(seq 14); do insmod /trapsim/modules/mbcache.ko; rmmod mbcache; done"
 )
 
 

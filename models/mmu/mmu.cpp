@@ -61,7 +61,7 @@ void Mmu::flush_untagged(Tag last, Tag next) {
     }
 }
 
-const Translation* Mmu::look_up(Side& side, VirtAddr address, Cycle& time) {
+const Translation* Mmu::look_up(Side& side, VirtAddr address, Cycle& time, bool fills) {
     if (const Translation* entry = side.tlb.find(address.value, space_.tag)) return entry;
     if (const Translation* entry = side.huge.find(address.value, space_.tag)) return entry;
     ledger_.count(side.misses);
@@ -72,7 +72,7 @@ const Translation* Mmu::look_up(Side& side, VirtAddr address, Cycle& time) {
         if (const Translation* entry = side.l2.find(address.value, space_.tag)) {
             latest_ = *entry;
             latest_.ready = std::max(time, entry->ready);
-            side.array_for(latest_).insert(latest_);
+            if (fills) side.array_for(latest_).insert(latest_);
             return &latest_;
         }
         ledger_.count(Metric::tlb_l2_misses);
@@ -81,6 +81,7 @@ const Translation* Mmu::look_up(Side& side, VirtAddr address, Cycle& time) {
     const std::optional<Translation> walked = walker_.walk(address, space_, time);
     if (!walked) return nullptr;
     latest_ = *walked;
+    if (!fills) return &latest_;
     if (l2_holds_huge_ || latest_.shift == page_shift) count_eviction(side.l2.insert(latest_));
     side.array_for(latest_).insert(latest_);
     return &latest_;
@@ -126,9 +127,9 @@ const Translation* Mmu::translate_if_mapped(VirtAddr address, PhysAddr actual, C
     return entry;
 }
 
-void Mmu::fault(VirtAddr address, Rights needed, Cycle& time) {
+void Mmu::fault(VirtAddr address, Rights needed, Cycle& time, bool fills) {
     const bool is_fetch = (needed & rights::of_both(rights::execute)) != 0;
-    const Translation* entry = look_up(is_fetch ? code_ : data_, address, time);
+    const Translation* entry = look_up(is_fetch ? code_ : data_, address, time, fills);
     if (checker_) checker_->faulted(address, allows(entry, needed) ? entry : nullptr);
 }
 

@@ -33,7 +33,7 @@ class Mmu {
     const Translation* translate_if_mapped(VirtAddr address, PhysAddr actual, Cycle& time);
 
     // For an access that faulted: the lookups and the walk that found the fault.
-    void fault(VirtAddr address, Rights needed, Cycle& time);
+    void fault(VirtAddr address, Rights needed, Cycle& time, bool fills = true);
 
     void invalidate(const Invalidation& invalidation);
 
@@ -72,7 +72,7 @@ class Mmu {
 
     [[gnu::noinline]] const Translation& translate_slowly(Side& side, VirtAddr address,
                                                           Rights needed, Cycle& time);
-    const Translation* look_up(Side& side, VirtAddr address, Cycle& time);
+    const Translation* look_up(Side& side, VirtAddr address, Cycle& time, bool fills = true);
     void count_eviction(std::optional<Tag> evicted);
     void flush_untagged(Tag last, Tag next);
 

@@ -87,11 +87,13 @@ struct Invalidation {
     bool keeps_globals = false;
     bool leaves_only = false;  // spares the walk cache
     bool all_tables = false;   // empties the walk cache for the tag, whatever the address
+    bool one_piece = false;    // spares the other pieces of a guest's large page
 
     bool covers(const Translation& entry) const {
+        const unsigned shift = one_piece ? entry.shift : entry.mapping_shift;
         return ((entry.tag.value ^ tag.value) & compared & entry.compared) == 0 &&
                !(keeps_globals && entry.is_global()) &&
-               (!address || ((*address ^ entry.input) >> entry.mapping_shift) == 0);
+               (!address || ((*address ^ entry.input) >> shift) == 0);
     }
 };
 

@@ -96,7 +96,9 @@ void Machine::take(const Exception& exception, const Instruction* interrupted) {
     if (exception.fault) {
         const bool as_user = interrupted != nullptr && interrupted->has(flag::as_user);
         Cycle time = ledger_.now();
-        mmu_.fault(exception.fault->address, mmu_.needed(exception.fault->wanted, as_user), time);
+        // An entry that the fault would drop at once must not evict another first.
+        mmu_.fault(exception.fault->address, mmu_.needed(exception.fault->wanted, as_user), time,
+                   !exception.dropped[0]);
     }
     for (const auto& dropped : exception.dropped) {
         if (dropped) mmu_.drop(*dropped);

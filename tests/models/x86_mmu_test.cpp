@@ -303,6 +303,30 @@ TEST(X86Invalidation, ANestedFaultDropsBothEntriesOfItsAddress) {
     EXPECT_EQ(rig.access(here)[Metric::nested_tlb_misses], 1);
 }
 
+TEST(X86Invalidation, ANestedFaultSparesTheOtherPiecesOfALargePage) {
+    constexpr uint64_t large = 1U << 30;
+    X86Rig rig{with_walk_caches("vpid")};
+    rig.pc.map(large, 2U << 20, pte::user_data, 21);
+    rig.run_guest(1, rig.pc.nested_tables(page_shift));
+    rig.access(large);
+    rig.access(large + page_bytes);
+    const Exception fault = rig.isa->classify(
+        {.target_level = 2, .syndrome = uint64_t{2} << 32 | 0x400, .fault_address = large});
+    for (const auto& dropped : fault.dropped) rig.mmu.drop(dropped.value_or(Invalidation{}));
+    EXPECT_TRUE(rig.walks(large));
+    EXPECT_FALSE(rig.walks(large + page_bytes));
+}
+
+TEST(X86Tlb, AWalkThatFaultsNeedNotEvict) {
+    X86Rig rig{{{"tlb.l1d.entries", 1U}, {"tlb.l1d.ways", 1U}, {"tlb.l2.entries", 0U}}};
+    rig.access(here);
+    for (const bool fills : {false, true}) {
+        Cycle time = rig.ledger.now();
+        rig.mmu.fault({shared}, rights::of_user(rights::read), time, fills);
+        EXPECT_EQ(rig.walks(here), fills);
+    }
+}
+
 TEST(X86Tags, VpidTellsNestedRootsApartAndAsidDoesNot) {
     for (const std::string tagging : {"vpid", "asid"}) {
         X86Rig rig{with_walk_caches(tagging)};

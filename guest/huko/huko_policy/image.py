@@ -13,6 +13,7 @@ from .language import (
     BASES,
     LABELS,
     SUBJECTS,
+    UNUSED,
     Call,
     Function,
     Policy,
@@ -98,7 +99,9 @@ def entry_points(policy: Policy, build: Build) -> list[int]:
         if not text[0] <= build.addresses.get(name, 0) < text[1]:
             raise PolicyError(f"the kernel has no function '{name}'.", line)
         (entries.add if is_added else entries.discard)(build.addresses[name])
-    return sorted(address for address in entries if text[0] <= address < text[1])
+    # A retpoline jumps wherever a register says.
+    thunks = range(at := build.addresses["__x86_indirect_thunk_array"], at + RETPOLINE_BYTES)
+    return sorted(entry for entry in entries if text[0] <= entry < text[1] and entry not in thunks)
 
 
 def _states(policy: Policy, build: Build, trusted_groups: Collection[str]) -> dict[str, int]:
@@ -136,7 +139,7 @@ def image_of(policy: Policy, build: Build, trusted_groups: Collection[str]) -> b
         FIRST_UNTRUSTED_STATE + len(policy.groups),
         *map(len, (build.digests, entries, allocators, *tables)),
         *(
-            ACTIONS.index(policy.actions[label][subject, access])
+            ACTIONS.index(policy.actions[label][subject, access].replace(UNUSED, "deny"))
             for subject, label, access in product(SUBJECTS, LABELS, ACCESSES)
         ),
     ]

@@ -13,6 +13,7 @@ from trapsim.errors import unknown
 SUBJECTS = ("kernel", "trusted", "user", "untrusted")
 ACCESSES = ("read", "write", "execute")
 ACTIONS = ("allow", "audit-allow", "deny")
+UNUSED = "--"
 LABELS = (
     "trusted-entry-points",
     "other-os-code",
@@ -83,7 +84,7 @@ class Stack:
 class Policy:
     # By label, then by subject and access.
     actions: dict[str, dict[tuple[str, str], str]] = field(default_factory=dict)
-    exports_are_entries: bool = False
+    exports_are_entries: bool | None = None
     # The line, the function, and whether it is added or taken away.
     entry_changes: list[tuple[int, str, bool]] = field(default_factory=list)
     groups: dict[str, tuple[str, ...]] = field(default_factory=dict)
@@ -129,25 +130,27 @@ def _span(word: str, limit: int) -> Span:
 
 def _needed_actions(label: str, subject: str, access: str) -> tuple[str, ...]:
     """Those with which a guest can still run, and an extension is still confined."""
+    allow, audit, deny = ACTIONS
     is_text = label in ("trusted-entry-points", "other-os-code")
-    is_kernels = is_text or label in ("os-data", "other-stack-frames", "private-stack-frames")
-    is_own = label in ("untrusted-extension", "shared-dma", "shared-data")
-    if access == "read" and label == "os-data":
-        return ("allow",)
-    if subject in ("kernel", "trusted"):
-        if access != "execute":
-            return ("allow",) if is_kernels or label == "labelling-helper" else ACTIONS
-        return ("allow", "audit-allow") if is_text or label == "labelling-helper" else ACTIONS
+    is_stack, is_user = label.endswith("stack-frames"), label == "user-space-content"
+    if label == "other-extension" and subject != "untrusted":
+        return (UNUSED,)
     if access != "execute":
-        is_private = subject == "untrusted" and label == "private-stack-frames"
-        return ("allow",) if is_private else ACTIONS
+        is_vital = {
+            "user": is_user,
+            "untrusted": label == "private-stack-frames" or (is_stack and access == "read"),
+        }.get(subject, is_text or is_stack or is_user or label in ("os-data", "labelling-helper"))
+        return (allow,) if is_vital or (label, access) == ("os-data", "read") else ACTIONS
     if subject == "user":
-        if label == "user-space-content":
-            return ("allow",)
-        return ("audit-allow",) if is_text else ("audit-allow", "deny")
-    if label == "untrusted-extension":
-        return ("allow",)
-    return ("allow", "deny") if is_own else ("audit-allow", "deny")
+        return (allow,) if is_user else (audit,) if is_text else (audit, deny)
+    if subject == "untrusted":
+        if label == "untrusted-extension":
+            return (allow,)
+        return (allow, deny) if label.startswith("shared-") else (audit, deny)
+    if label == "untrusted-extension" or (is_user and subject == "trusted"):
+        return (audit,)
+    is_called = is_text or is_user or label in ("trusted-extension", "labelling-helper")
+    return (allow, audit) if is_called else ACTIONS
 
 
 def _label(policy: Policy, line: int, words: Sequence[str]) -> None:
@@ -159,7 +162,8 @@ def _label(policy: Policy, line: int, words: Sequence[str]) -> None:
     label = _one_of("label", words[0], LABELS)
     if label in policy.actions:
         raise PolicyError(f"{label} has a line already. Keep one.")
-    row = dict(zip(COLUMNS, (_one_of("action", word, ACTIONS) for word in words[1:]), strict=True))
+    actions = (word if word == UNUSED else _one_of("action", word, ACTIONS) for word in words[1:])
+    row = dict(zip(COLUMNS, actions, strict=True))
     for (subject, access), action in row.items():
         if action not in (needed := _needed_actions(label, subject, access)):
             raise PolicyError(
@@ -261,4 +265,6 @@ def parse(text: str) -> Policy:
     for label in LABELS:
         if label not in policy.actions:
             raise PolicyError(f"no line begins 'label {label}'. Copy it from the shipped policy.")
+    if policy.exports_are_entries is None:
+        raise PolicyError("no line begins 'entry-points'. Add 'entry-points exported'.")
     return policy

@@ -222,8 +222,9 @@ class X86 final : public Isa {
         exception.is_between_instructions = access == rights::execute;
         if (bit(*summary_, long_mode)) exception.fault = {{raw.fault_address}, access};
         exception.dropped[0] = {tag(), Tag::every_field, raw.fault_address};
-        if (exception.reason == Metric::exits_nested_fault)
-            exception.dropped[1] = {tag().nested(), Tag::every_field, *nested_fault_address_};
+        if (exception.reason != Metric::exits_nested_fault) return;
+        exception.dropped[0]->one_piece = true;
+        exception.dropped[1] = {tag().nested(), Tag::every_field, *nested_fault_address_};
     }
 
     const uint64_t* gpr_;

@@ -9,15 +9,15 @@
 enum huko_hypercall {
 	HUKO_START = 0x48554b00, /* (pages of RAM) */
 	HUKO_LOCK,		 /* (): from now on, only the helper's own code may call */
-	HUKO_LABEL,		 /* (address, bytes, label, an address in the owner's code) */
+	HUKO_LABEL,		 /* (address, bytes, label, owner) */
 	HUKO_CLASSIFY,		 /* (address, bytes, class, the stride of its objects or 0) */
 	HUKO_OBJECT,		 /* (address, bytes, the allocator's caller) */
 	HUKO_OBJECT_FREED,	 /* (address, bytes) */
 	HUKO_STACK,		 /* (its lowest address) */
-	HUKO_MODULE,		 /* (struct huko_module_report *): 1 if it is untrusted */
+	HUKO_MODULE,		 /* (struct huko_module_report *): its number as an owner, or 0 if it is trusted */
 	HUKO_CACHE,		 /* (name, its length): its class, or 0 if no exception names it */
 	HUKO_ALLOCATOR, /* (index, whether its end): a function that an exception names, or 0 */
-	HUKO_DRIVER,	/* (PCI vendor, device, an address in the driver's code) */
+	HUKO_DRIVER,	/* (PCI vendor, device, owner) */
 	HUKO_CALLS_END
 };
 

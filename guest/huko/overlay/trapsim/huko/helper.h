@@ -22,10 +22,9 @@ struct huko_helper {
 	u8 *page_kinds;
 	unsigned long *object_starts;	/* a bit for each SMALLEST_OBJECT of RAM */
 	unsigned long *kernel_callers;	/* a bit for each FUNCTION_BYTES of the kernel's text */
-	unsigned long *untrusted_pages; /* a bit for each page of the modules' addresses */
+	u8 *owners; /* of each page of the modules' addresses, or 0 where it is trusted */
 
-	void (*label)(const void *address, size_t bytes, enum huko_label label,
-		      unsigned long owner);
+	void (*label)(const void *address, size_t bytes, enum huko_label label, u8 owner);
 	void (*slab)(struct kmem_cache *cache, const void *address, size_t bytes);
 	void (*object)(const void *address, size_t bytes, unsigned long caller);
 	void (*object_freed)(const void *address, size_t bytes);
@@ -46,6 +45,14 @@ struct huko_kernel_facts huko_kernel_facts(void);
 
 /* Only once. */
 int huko_attach(const struct huko_helper *helper);
+
+/* By the address alone, since a module can write all that describes it. */
+static inline u8 owner_at(const struct huko_helper *helper, unsigned long address)
+{
+	unsigned long offset = address - MODULES_VADDR;
+
+	return offset < MODULES_LEN ? helper->owners[PFN_DOWN(offset)] : 0;
+}
 
 /* Compaction allocates with __GFP_MOVABLE alone. */
 static inline bool is_for_user(gfp_t flags)

@@ -32,22 +32,16 @@ int huko_attach(const struct huko_helper *given)
 }
 EXPORT_SYMBOL_GPL(huko_attach);
 
-static bool is_in_module(unsigned long code)
+static u8 owner_of(unsigned long address)
 {
-	return code - MODULES_VADDR < MODULES_LEN;
-}
-
-static bool is_untrusted(unsigned long code)
-{
-	return is_in_module(code) &&
-	       test_bit(PFN_DOWN(code - MODULES_VADDR), helper.untrusted_pages);
+	return owner_at(&helper, address);
 }
 
 /* An exception may name the objects that one of the kernel's functions allocates. */
 static bool is_followed(unsigned long caller)
 {
-	if (is_in_module(caller))
-		return is_untrusted(caller);
+	if (caller >= MODULES_VADDR)
+		return owner_of(caller);
 	return test_bit((caller - __START_KERNEL_map) / FUNCTION_BYTES, helper.kernel_callers);
 }
 
@@ -63,20 +57,19 @@ void huko_pages_allocated(struct page *page, unsigned int order, gfp_t flags)
 
 void huko_pages_given(const void *address, size_t bytes, unsigned long caller)
 {
-	if (is_untrusted(caller))
-		helper.label(address, bytes, HUKO_UNTRUSTED_EXTENSION, caller);
+	if (owner_of(caller))
+		helper.label(address, bytes, HUKO_UNTRUSTED_EXTENSION, owner_of(caller));
 }
 
 void huko_dma_allocated(const void *address, size_t bytes, unsigned long caller)
 {
 	if (address)
-		helper.label(address, bytes, HUKO_SHARED_DMA, caller);
+		helper.label(address, bytes, HUKO_SHARED_DMA, owner_of(caller));
 }
 
 void huko_cache_created(struct kmem_cache *cache, unsigned long caller)
 {
-	if (is_untrusted(caller))
-		cache->huko_owner = caller;
+	cache->huko_owner = owner_of(caller);
 }
 
 void huko_slab_allocated(struct kmem_cache *cache, const void *address, size_t bytes)
@@ -130,11 +123,10 @@ void huko_stack_allocated(struct task_struct *task)
 /* A file system writes its metadata in the page cache, which the kernel thus shares with it. */
 static void share_with(const struct super_block *file_system, struct folio *folio)
 {
-	const struct module *module = file_system->s_type->owner;
-	unsigned long code = module ? (unsigned long)module->mem[MOD_TEXT].base : 0;
+	u8 owner = owner_of((unsigned long)file_system->s_type);
 
-	if (is_untrusted(code))
-		helper.label(folio_address(folio), folio_size(folio), HUKO_SHARED_DATA, code);
+	if (owner)
+		helper.label(folio_address(folio), folio_size(folio), HUKO_SHARED_DATA, owner);
 }
 
 void huko_file_cached(struct address_space *mapping, struct folio *folio)

@@ -58,8 +58,7 @@ static enum page_kind kind_of(enum huko_label label)
 	}
 }
 
-static void report_label(const void *address, size_t bytes, enum huko_label label,
-			 unsigned long owner)
+static void report_label(const void *address, size_t bytes, enum huko_label label, u8 owner)
 {
 	note_kind(address, bytes, kind_of(label));
 	hypercall(HUKO_LABEL, (u64)address, bytes, label, owner);
@@ -110,25 +109,24 @@ static void hash_file(const void *file, size_t bytes, u8 *digest)
 static int place_module(struct module *module, struct huko_module_report *report,
 			enum huko_label label)
 {
-	unsigned long owner = report->code[0].address;
-	long is_untrusted;
+	long owner;
 
 	strscpy(report->name, module->name);
-	is_untrusted = hypercall(HUKO_MODULE, (u64)report, 0, 0, 0);
-	if (is_untrusted < 0)
-		return is_untrusted;
-	for_each_mod_mem_type(type)
-	{
+	owner = hypercall(HUKO_MODULE, (u64)report, 0, 0, 0);
+	if (owner < 0)
+		return owner;
+	for_each_mod_mem_type(type) {
 		const struct module_memory *memory = &module->mem[type];
-		unsigned long first = PFN_DOWN((unsigned long)memory->base - MODULES_VADDR);
 
-		for (unsigned long page = 0; page < PFN_UP(memory->size); page++)
-			assign_bit(first + page, helper.untrusted_pages, is_untrusted);
-		if (memory->size)
-			report_label(memory->base, memory->size, label, owner);
+		if (!memory->size)
+			continue;
+		memset(&helper.owners[PFN_DOWN((unsigned long)memory->base - MODULES_VADDR)], owner,
+		       PFN_UP(memory->size));
+		report_label(memory->base, memory->size, label, owner);
 	}
-	if (is_untrusted && module->percpu_size)
-		report_object(raw_cpu_ptr(module->percpu), module->percpu_size, owner);
+	if (owner && module->percpu_size)
+		report_object(raw_cpu_ptr(module->percpu), module->percpu_size,
+			      report->code[0].address);
 	return 0;
 }
 
@@ -159,9 +157,9 @@ static int report_driver(struct notifier_block *block, unsigned long event, void
 {
 	const struct pci_dev *pci = to_pci_dev(device);
 
-	if (event == BUS_NOTIFY_BIND_DRIVER && pci->dev.driver->owner)
+	if (event == BUS_NOTIFY_BIND_DRIVER)
 		hypercall(HUKO_DRIVER, pci->vendor, pci->device,
-			  (u64)pci->dev.driver->owner->mem[MOD_TEXT].base, 0);
+			  owner_at(&helper, (unsigned long)pci->dev.driver), 0);
 	return NOTIFY_OK;
 }
 
@@ -249,14 +247,14 @@ static int __init start_protection(void)
 	objects = bitmap_size(kernel.ram_pages * (PAGE_SIZE / SMALLEST_OBJECT));
 	/* All code but that of the boot lies before the data. */
 	callers = bitmap_size(((unsigned long)&init_task - __START_KERNEL_map) / FUNCTION_BYTES);
-	modules = bitmap_size(PFN_UP(MODULES_LEN));
+	modules = PFN_UP(MODULES_LEN);
 	tables = vzalloc(kinds + objects + callers + modules);
 	if (!tables)
 		return -ENOMEM;
 	helper = (struct huko_helper){ .page_kinds = tables,
 				       .object_starts = tables + kinds,
 				       .kernel_callers = tables + kinds + objects,
-				       .untrusted_pages = tables + kinds + objects + callers,
+				       .owners = tables + kinds + objects + callers,
 				       .label = report_label,
 				       .slab = report_slab,
 				       .object = report_object,

@@ -3,7 +3,7 @@
 #include "huko.h"
 
 #define WORD_OF(field) (offsetof(struct vmcb_save_area, field) / sizeof(u64))
-#define GUARDED_FLAGS (X86_EFLAGS_TF | X86_EFLAGS_IOPL | X86_EFLAGS_NT | X86_EFLAGS_AC)
+#define GUARDED_FLAGS (X86_EFLAGS_TF | X86_EFLAGS_IOPL | X86_EFLAGS_NT)
 #define WORDS (WORD_OF(sysenter_eip) + 1)
 
 static const u8 argument_registers[ARGUMENT_REGISTERS] = {
@@ -58,7 +58,7 @@ static noinline void put_back(u64 *live)
 	}
 }
 
-/* Code that is interrupted may be in the middle of a backward copy. The kernel clears DF itself. */
+/* Code that is interrupted may be in a backward copy, or in an access to user memory. */
 void huko_restore_architecture(bool is_interrupted)
 {
 	struct vmcb_save_area *save = &guest_vmcb()->save;
@@ -72,7 +72,8 @@ void huko_restore_architecture(bool is_interrupted)
 	}
 	if (unlikely(changed))
 		put_back(live);
-	flags |= is_interrupted ? 0 : save->rflags & X86_EFLAGS_DF;
+	if (!is_interrupted)
+		flags |= save->rflags & (X86_EFLAGS_DF | (X86_EFLAGS_AC & ~saved_flags));
 	if (unlikely(flags)) {
 		refuse(save->rflags);
 		save->rflags ^= flags;

@@ -19,26 +19,28 @@ struct dma_page {
 
 static struct iommu_domain *domain;
 static struct dma_page *pages;
-static bool has_untrusted_driver;
+static unsigned long untrusted_drivers; /* a bit for each state that drives a device */
 static unsigned int device_count;
 static struct {
 	struct pci_dev *pci;
-	char driver[HUKO_NAME_BYTES];
+	u8 owner;
 } devices[MOST_DEVICES];
 
-/* The user's pages are left out, though an extension may write them: they change too often. */
+/*
+ * Any device may do what one may, so a driver's own pages are open only while it is the one driver.
+ * The user's pages stay closed, though an extension may write them: they change too often.
+ */
 static int rights_of(gfn_t gfn)
 {
 	struct labelled page = huko_label_of(gfn);
 	enum row row = huko_row_of(&huko.states[page.owner], page);
-	bool is_for_dma = page.label == HUKO_SHARED_DMA || page.label == HUKO_UNTRUSTED_EXTENSION;
+	bool is_drivers = page.label == HUKO_UNTRUSTED_EXTENSION && untrusted_drivers == BIT(page.owner);
 
 	if (action_for(UNTRUSTED, row, READS) == DENY)
 		return 0;
-	if ((is_for_dma && action_for(UNTRUSTED, row, WRITES) != DENY) ||
-	    (page.label == HUKO_TRUSTED_DMA && !has_untrusted_driver))
-		return IOMMU_READ | IOMMU_WRITE;
-	return IOMMU_READ;
+	if (is_drivers || page.label == HUKO_SHARED_DMA)
+		return IOMMU_READ | (action_for(UNTRUSTED, row, WRITES) == DENY ? 0 : IOMMU_WRITE);
+	return IOMMU_READ | (page.label == HUKO_TRUSTED_DMA && !untrusted_drivers ? IOMMU_WRITE : 0);
 }
 
 static int map(gfn_t gfn, u64 count, bool is_large)
@@ -107,8 +109,7 @@ static int find_devices(void)
 		    (domain && domain != iommu_get_domain_for_dev(&pci->dev)))
 			return -EOPNOTSUPP;
 		domain = iommu_get_domain_for_dev(&pci->dev);
-		devices[device_count].pci = pci_dev_get(pci);
-		strscpy(devices[device_count++].driver, "(no module)");
+		devices[device_count++].pci = pci_dev_get(pci);
 	}
 	return 0;
 }
@@ -130,18 +131,15 @@ int huko_confine_devices(void)
 	return error;
 }
 
-int huko_note_driver(u16 vendor, u16 device, u64 code)
+int huko_note_driver(u16 vendor, u16 device, u8 owner)
 {
 	for (unsigned int i = 0; i < device_count; i++) {
 		if (devices[i].pci->vendor != vendor || devices[i].pci->device != device)
 			continue;
-		strscpy(devices[i].driver, huko_culprit(code));
-		if (huko_untrusted_owner(code) && !has_untrusted_driver) {
-			has_untrusted_driver = true;
-			return huko_update_dma(0, huko.ram_pages);
-		}
+		devices[i].owner = owner;
+		untrusted_drivers |= owner ? BIT(owner) : 0;
 	}
-	return 0;
+	return huko_update_dma(0, huko.ram_pages);
 }
 
 void huko_dma_fault(u16 device, u64 address)
@@ -151,6 +149,6 @@ void huko_dma_fault(u16 device, u64 address)
 		enum row row = huko_row_of(&huko.states[page.owner], page);
 
 		if (pci_dev_id(devices[i].pci) == device)
-			huko_alarm(ILLEGAL_DMA, huko_row_names[row], address, devices[i].driver);
+			huko_alarm(ILLEGAL_DMA, huko_row_names[row], address, devices[i].owner ? huko.states[devices[i].owner].module : "(trusted)");
 	}
 }

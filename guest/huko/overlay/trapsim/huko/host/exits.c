@@ -88,6 +88,41 @@ static bool handle_fault_at_once(struct vmcb_control_area *control)
 	return true;
 }
 
+static bool changes_architecture(u32 exit_code, u64 information)
+{
+	switch (exit_code) {
+	case SVM_EXIT_WRITE_CR0 ... SVM_EXIT_WRITE_CR8:
+	case SVM_EXIT_WRITE_DR0 ... SVM_EXIT_WRITE_DR7:
+	case SVM_EXIT_CR0_SEL_WRITE:
+	case SVM_EXIT_XSETBV:
+	/* KVM's own hypercalls and MSRs write wherever the guest points them. */
+	case SVM_EXIT_VMMCALL:
+		return true;
+	case SVM_EXIT_MSR:
+		return information;
+	default:
+		return false;
+	}
+}
+
+/* The VMM's devices write the guest's memory with no IOMMU in the way. */
+static bool skips_forbidden_instruction(struct vmcb *vmcb)
+{
+	struct vmcb_control_area *control = &vmcb->control;
+	u64 code = vmcb->save.rip;
+
+	if (control->exit_code == SVM_EXIT_IOIO)
+		huko_alarm(ILLEGAL_DATA_ACCESS, EMULATED_DEVICE, control->exit_info_1 >> 16,
+			   huko_culprit(code));
+	else if (changes_architecture(control->exit_code, control->exit_info_1))
+		huko_alarm(ILLEGAL_STATE_CHANGE, ARCHITECTURE, code, huko_culprit(code));
+	else
+		return false;
+	vmcb->save.rip = control->next_rip;
+	control->int_state &= ~SVM_INTERRUPT_SHADOW_MASK;
+	return true;
+}
+
 bool huko_reenters(struct kvm_vcpu *vcpu)
 {
 	struct vmcb *vmcb = to_svm(vcpu)->vmcb;
@@ -97,13 +132,14 @@ bool huko_reenters(struct kvm_vcpu *vcpu)
 
 	if (!is_protected(vcpu))
 		return false;
-	if (exit_code == SVM_EXIT_NPF) {
-		control->event_inj = 0;
+	/* Any event has been delivered, or is in exit_int_info. */
+	control->event_inj = 0;
+	if (exit_code == SVM_EXIT_NPF)
 		is_done = handle_fault_at_once(control);
-	} else if (exit_code == SVM_EXIT_INVLPG || exit_code == SVM_EXIT_WRITE_CR3) {
-		control->event_inj = 0;
+	else if (huko.running->subject == UNTRUSTED && skips_forbidden_instruction(vmcb))
+		is_done = true;
+	else if (exit_code == SVM_EXIT_INVLPG || exit_code == SVM_EXIT_WRITE_CR3)
 		is_done = huko_pass_invalidation_on(exit_code);
-	}
 	if (!is_done || vcpu->kvm->vm_dead)
 		return false;
 	control->tlb_ctl = TLB_CONTROL_DO_NOTHING;
@@ -133,27 +169,20 @@ static int handle_fault(struct kvm_vcpu *vcpu)
 		return x86_emulate_instruction(vcpu, address, EMULTYPE_PF, control->insn_bytes,
 					       control->insn_len);
 	}
+	if (huko.running->subject == UNTRUSTED && !kvm_vcpu_gfn_to_memslot(vcpu, gfn)) {
+		huko_alarm(ILLEGAL_DATA_ACCESS, EMULATED_DEVICE, address,
+			   huko_culprit(kvm_rip_read(vcpu)));
+		return kvm_skip_emulated_instruction(vcpu);
+	}
+	/* In KVM's own table, the entry would have given this fault, which KVM handles sooner. */
+	if (gfn >= huko.ram_pages && huko_is_marked_emulated(gfn)) {
+		control->exit_info_1 |= PFERR_PRESENT_MASK | PFERR_RSVD_MASK;
+		return svm_invoke_exit_handler(vcpu, SVM_EXIT_NPF);
+	}
 	result = svm_invoke_exit_handler(vcpu, SVM_EXIT_NPF);
 	if (huko_follow_kvm(gfn) < 0)
 		huko_give_up("a page cannot be mapped");
 	return result;
-}
-
-static bool changes_architecture(u32 exit_code, u64 information)
-{
-	switch (exit_code) {
-	case SVM_EXIT_WRITE_CR0 ... SVM_EXIT_WRITE_CR8:
-	case SVM_EXIT_WRITE_DR0 ... SVM_EXIT_WRITE_DR7:
-	case SVM_EXIT_CR0_SEL_WRITE:
-	case SVM_EXIT_XSETBV:
-	/* KVM's own hypercalls and MSRs write wherever the guest points them. */
-	case SVM_EXIT_VMMCALL:
-		return true;
-	case SVM_EXIT_MSR:
-		return information;
-	default:
-		return false;
-	}
 }
 
 static bool is_own_hypercall(struct kvm_vcpu *vcpu)
@@ -166,12 +195,6 @@ int huko_handle_exit(struct kvm_vcpu *vcpu, u32 exit_code)
 {
 	if (exit_code == SVM_EXIT_NPF && vcpu == huko.vcpu)
 		return handle_fault(vcpu);
-	if (is_protected(vcpu) && huko.running->subject == UNTRUSTED &&
-	    changes_architecture(exit_code, to_svm(vcpu)->vmcb->control.exit_info_1)) {
-		huko_alarm(ILLEGAL_STATE_CHANGE, ARCHITECTURE, kvm_rip_read(vcpu),
-			   huko_culprit(kvm_rip_read(vcpu)));
-		return kvm_skip_emulated_instruction(vcpu);
-	}
 	if (exit_code == SVM_EXIT_VMMCALL && is_own_hypercall(vcpu)) {
 		kvm_rax_write(vcpu, huko_hypercall(vcpu));
 		return kvm_skip_emulated_instruction(vcpu);

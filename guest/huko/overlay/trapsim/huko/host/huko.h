@@ -29,6 +29,9 @@ struct state {
 	u64 nested_root;
 	u64 *directory;		     /* an entry for each 2M of the first 4G */
 	struct stack *private_stack; /* which its table maps to the private copy */
+	/* Of the module that was last loaded into it. */
+	char module[HUKO_NAME_BYTES];
+	u8 digest[HUKO_DIGEST_BYTES];
 };
 
 /* One call of an untrusted extension that has not yet returned. */
@@ -122,6 +125,7 @@ struct labelled huko_label_of(gfn_t gfn);
 enum row huko_row_of(const struct state *state, struct labelled page);
 int huko_set_label(gfn_t gfn, u64 pages, struct labelled labelled);
 int huko_follow_kvm(gfn_t gfn);
+bool huko_is_marked_emulated(gfn_t gfn);
 void huko_refresh_page(struct state *state, gfn_t gfn);
 void huko_let_execute(struct state *state, gfn_t gfn);
 bool huko_is_backed(gfn_t gfn, bool for_writing);
@@ -130,7 +134,7 @@ void *huko_host_address(gpa_t address);
 
 /* labels.c */
 int huko_label_kernel(void);
-int huko_label(u64 address, u64 bytes, u64 label, u64 owner_code);
+int huko_label(u64 address, u64 bytes, u64 label, u8 owner);
 int huko_classify(u64 address, u64 bytes, u64 class, u32 stride);
 int huko_add_object(u64 address, u64 bytes, u64 caller);
 int huko_remove_object(u64 address, u64 bytes);
@@ -174,7 +178,7 @@ bool huko_pass_invalidation_on(u32 exit_code);
 /* dma.c */
 int huko_confine_devices(void);
 int huko_update_dma(gfn_t gfn, u64 pages);
-int huko_note_driver(u16 vendor, u16 device, u64 code);
+int huko_note_driver(u16 vendor, u16 device, u8 owner);
 
 /* reports.c */
 enum violation {
@@ -189,6 +193,7 @@ enum violation {
 
 /* What an alarm names where no row of the policy applies. */
 #define RETURN_STACK "return-address-stack"
+#define EMULATED_DEVICE "emulated-device"
 #define ARCHITECTURE "architectural-state"
 
 extern const char *const huko_row_names[ROWS];

@@ -119,6 +119,11 @@ static long require(int error)
 	return error;
 }
 
+static int check_owner(u64 owner)
+{
+	return !owner || (owner < MOST_STATES && huko.states[owner].subject == UNTRUSTED) ? 0 : -EINVAL;
+}
+
 static bool is_from_helper(struct kvm_vcpu *vcpu)
 {
 	const struct section *section = huko_section_at(kvm_rip_read(vcpu));
@@ -140,7 +145,7 @@ long huko_hypercall(struct kvm_vcpu *vcpu)
 	case HUKO_LOCK:
 		return require(lock(vcpu));
 	case HUKO_LABEL:
-		return require(huko_label(first, second, third, fourth));
+		return require(check_owner(fourth) ?: huko_label(first, second, third, fourth));
 	case HUKO_CLASSIFY:
 		return require(huko_classify(first, second, third, fourth));
 	case HUKO_OBJECT:
@@ -156,7 +161,7 @@ long huko_hypercall(struct kvm_vcpu *vcpu)
 	case HUKO_ALLOCATOR:
 		return allocator(first, second);
 	case HUKO_DRIVER:
-		return require(huko_note_driver(first, second, third));
+		return require(check_owner(third) ?: huko_note_driver(first, second, third));
 	default:
 		return -EINVAL;
 	}

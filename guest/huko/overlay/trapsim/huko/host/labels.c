@@ -73,9 +73,9 @@ static struct labelled by_owner(enum huko_label label, u8 owner)
 	}
 }
 
-int huko_label(u64 address, u64 bytes, u64 label, u64 owner_code)
+int huko_label(u64 address, u64 bytes, u64 label, u8 owner)
 {
-	struct labelled labelled = by_owner(label, huko_untrusted_owner(owner_code));
+	struct labelled labelled = by_owner(label, owner);
 	int error = label < HUKO_DEVICE && PAGE_ALIGNED(address) ? 0 : -EINVAL;
 
 	for (u64 at = address; !error && at < address + bytes;) {

@@ -6,7 +6,6 @@
 
 static struct section sections[MOST_LOADED_SECTIONS];
 static unsigned int section_count;
-static unsigned int undeclared_states;
 
 const struct section *huko_section_at(u64 address)
 {
@@ -43,14 +42,17 @@ static unsigned int identify(const struct huko_module_report *report)
 	return UNKNOWN_MODULE;
 }
 
-static u64 choose_state(unsigned int identity)
+/* A module that the policy does not place has a state of its own, which it keeps when reloaded. */
+static u64 choose_state(unsigned int identity, const u8 *digest)
 {
-	u64 unkept = 0;
-	u64 *state = identity == UNKNOWN_MODULE ? &unkept : &huko_policy.modules[identity].state;
+	u64 index = huko_policy.header.declared_states;
 
-	if (!*state)
-		*state = huko_policy.header.declared_states + undeclared_states++;
-	return *state;
+	if (identity != UNKNOWN_MODULE && huko_policy.modules[identity].state)
+		return huko_policy.modules[identity].state;
+	while (index < MOST_STATES && huko.states[index].directory &&
+	       memcmp(huko.states[index].digest, digest, HUKO_DIGEST_BYTES))
+		index++;
+	return index;
 }
 
 /* Code that was unloaded is forgotten when its addresses or its name are used again. */
@@ -69,7 +71,7 @@ long huko_add_module(const struct huko_module_report *report)
 	/* The helper reports itself before it locks the guest, and no other module before that. */
 	bool is_helper = !huko.is_locked;
 	unsigned int identity = is_helper ? UNKNOWN_MODULE : identify(report);
-	u64 index = is_helper ? TRUSTED : choose_state(identity);
+	u64 index = is_helper ? TRUSTED : choose_state(identity, report->digest);
 
 	if (report->section_count > HUKO_MOST_SECTIONS)
 		return -E2BIG;
@@ -81,6 +83,8 @@ long huko_add_module(const struct huko_module_report *report)
 		return -ENOSPC;
 	if (huko_create_state(index))
 		return -ENOMEM;
+	strscpy(huko.states[index].module, report->name);
+	memcpy(huko.states[index].digest, report->digest, HUKO_DIGEST_BYTES);
 
 	for (u64 i = 0; i < report->section_count; i++) {
 		struct section *section = &sections[section_count++];
@@ -94,5 +98,5 @@ long huko_add_module(const struct huko_module_report *report)
 	}
 	pr_info("huko: %.*s is %s, in domain %llu\n", HUKO_NAME_BYTES, report->name,
 		index == TRUSTED ? "trusted" : "untrusted", huko.first_asid + index);
-	return index != TRUSTED;
+	return index == TRUSTED ? 0 : index;
 }

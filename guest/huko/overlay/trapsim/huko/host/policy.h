@@ -72,7 +72,7 @@ struct policy_header {
 
 struct policy {
 	struct policy_header header;
-	struct known_module *modules;
+	const struct known_module *modules;
 	const struct span *allocators;
 	const struct exception *exceptions[EXCEPTION_KINDS]; /* by site */
 	unsigned long *entry_points;			     /* a bit for each byte of the text */

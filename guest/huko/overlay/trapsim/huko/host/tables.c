@@ -220,18 +220,34 @@ int huko_set_label(gfn_t gfn, u64 pages, struct labelled page)
 		      FIELD_PREP(LABEL, page.label) | FIELD_PREP(OWNER, page.owner));
 }
 
-/* Copies KVM's entry for this page, if it has one. Returns how many pages that settled. */
-int huko_follow_kvm(gfn_t gfn)
+/* Returns the entry's level, or less than 0 if KVM has no table. */
+static int read_kvm_entry(gfn_t gfn, u64 *entry)
 {
-	u64 walk[PT64_ROOT_MAX_LEVEL + 1], entry, pages, backing;
-	int root_level, level, error;
+	u64 walk[PT64_ROOT_MAX_LEVEL + 1];
+	int root_level, level;
 
 	kvm_tdp_mmu_walk_lockless_begin();
 	level = kvm_tdp_mmu_get_walk(huko.vcpu, gfn_to_gpa(gfn), walk, &root_level);
 	kvm_tdp_mmu_walk_lockless_end();
+	*entry = level < 0 ? 0 : walk[level];
+	return level;
+}
+
+bool huko_is_marked_emulated(gfn_t gfn)
+{
+	u64 entry;
+
+	return read_kvm_entry(gfn, &entry) > 0 && is_mmio_spte(huko.vcpu->kvm, entry);
+}
+
+/* Copies KVM's entry for this page, if it has one. Returns how many pages that settled. */
+int huko_follow_kvm(gfn_t gfn)
+{
+	u64 entry, pages, backing;
+	int level = read_kvm_entry(gfn, &entry), error;
+
 	if (level < 0)
 		return -ENOENT;
-	entry = walk[level];
 	pages = KVM_PAGES_PER_HPAGE(level);
 	if (!is_shadow_present_pte(entry))
 		return pages - gfn % pages;

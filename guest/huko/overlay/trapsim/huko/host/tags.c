@@ -74,7 +74,7 @@ static void invalidate_page(u64 address)
 	}
 }
 
-/* False if it is not for this path: KVM refuses a bad root, and an extension may load none. */
+/* False for a bad root, which KVM refuses. */
 bool huko_pass_invalidation_on(u32 exit_code)
 {
 	struct vmcb *vmcb = guest_vmcb();
@@ -86,7 +86,7 @@ bool huko_pass_invalidation_on(u32 exit_code)
 		u64 value = register_at_exit(operand & SVM_EXITINFO_REG_MASK);
 		u64 root = vmcb->save.cr4 & X86_CR4_PCIDE ? value & ~X86_CR3_PCID_NOFLUSH : value;
 
-		if (huko.running->subject == UNTRUSTED || !kvm_vcpu_is_legal_gpa(huko.vcpu, root))
+		if (!kvm_vcpu_is_legal_gpa(huko.vcpu, root))
 			return false;
 		vmcb->save.cr3 = root;
 		vmcb_mark_dirty(vmcb, VMCB_CR);

@@ -208,7 +208,7 @@ static void transfer_from_extension(void)
 
 	skip_thunk(save);
 	if (!contains(huko_policy.header.text, save->rip) && is_own_code(save->rip))
-		return;
+		return huko_count_exit(EMULATIONS, EMULATION_CYCLES);
 	huko_restore_architecture(false);
 	if (leave(stack, innermost(stack)))
 		change_state(state_for(label_of_code(save->rip)));
