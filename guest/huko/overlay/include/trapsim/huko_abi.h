@@ -14,8 +14,9 @@ enum huko_hypercall {
 	HUKO_OBJECT,		 /* (address, bytes, the allocator's caller) */
 	HUKO_OBJECT_FREED,	 /* (address, bytes) */
 	HUKO_STACK,		 /* (its lowest address) */
-	HUKO_MODULE,		 /* (struct huko_module_report *): its number as an owner, or 0 if it is trusted */
-	HUKO_CACHE,		 /* (name, its length): its class, or 0 if no exception names it */
+	HUKO_MODULE, /* (struct huko_module_report *): its number as an owner, or 0 if it is trusted
+		      */
+	HUKO_CACHE,  /* (name, its length): its class, or 0 if no exception names it */
 	HUKO_ALLOCATOR, /* (index, whether its end): a function that an exception names, or 0 */
 	HUKO_DRIVER,	/* (PCI vendor, device, owner) */
 	HUKO_CALLS_END

@@ -20,8 +20,8 @@ enum page_kind { KERNEL_PAGE, USER_PAGE, SHARED_PAGE, PAGE_WITH_OBJECTS, OTHER_P
 struct huko_helper {
 	/* Only the helper writes these. */
 	u8 *page_kinds;
-	unsigned long *object_starts;	/* a bit for each SMALLEST_OBJECT of RAM */
-	unsigned long *kernel_callers;	/* a bit for each FUNCTION_BYTES of the kernel's text */
+	unsigned long *object_starts;  /* a bit for each SMALLEST_OBJECT of RAM */
+	unsigned long *kernel_callers; /* a bit for each FUNCTION_BYTES of the kernel's text */
 	u8 *owners; /* of each page of the modules' addresses, or 0 where it is trusted */
 
 	void (*label)(const void *address, size_t bytes, enum huko_label label, u8 owner);

@@ -115,7 +115,8 @@ static int place_module(struct module *module, struct huko_module_report *report
 	owner = hypercall(HUKO_MODULE, (u64)report, 0, 0, 0);
 	if (owner < 0)
 		return owner;
-	for_each_mod_mem_type(type) {
+	for_each_mod_mem_type(type)
+	{
 		const struct module_memory *memory = &module->mem[type];
 
 		if (!memory->size)

@@ -34,13 +34,15 @@ static int rights_of(gfn_t gfn)
 {
 	struct labelled page = huko_label_of(gfn);
 	enum row row = huko_row_of(&huko.states[page.owner], page);
-	bool is_drivers = page.label == HUKO_UNTRUSTED_EXTENSION && untrusted_drivers == BIT(page.owner);
+	bool is_drivers =
+		page.label == HUKO_UNTRUSTED_EXTENSION && untrusted_drivers == BIT(page.owner);
 
 	if (action_for(UNTRUSTED, row, READS) == DENY)
 		return 0;
 	if (is_drivers || page.label == HUKO_SHARED_DMA)
 		return IOMMU_READ | (action_for(UNTRUSTED, row, WRITES) == DENY ? 0 : IOMMU_WRITE);
-	return IOMMU_READ | (page.label == HUKO_TRUSTED_DMA && !untrusted_drivers ? IOMMU_WRITE : 0);
+	return IOMMU_READ |
+	       (page.label == HUKO_TRUSTED_DMA && !untrusted_drivers ? IOMMU_WRITE : 0);
 }
 
 static int map(gfn_t gfn, u64 count, bool is_large)
@@ -149,6 +151,8 @@ void huko_dma_fault(u16 device, u64 address)
 		enum row row = huko_row_of(&huko.states[page.owner], page);
 
 		if (pci_dev_id(devices[i].pci) == device)
-			huko_alarm(ILLEGAL_DMA, huko_row_names[row], address, devices[i].owner ? huko.states[devices[i].owner].module : "(trusted)");
+			huko_alarm(ILLEGAL_DMA, huko_row_names[row], address,
+				   devices[i].owner ? huko.states[devices[i].owner].module :
+						      "(trusted)");
 	}
 }

@@ -121,7 +121,8 @@ static long require(int error)
 
 static int check_owner(u64 owner)
 {
-	return !owner || (owner < MOST_STATES && huko.states[owner].subject == UNTRUSTED) ? 0 : -EINVAL;
+	return !owner || (owner < MOST_STATES && huko.states[owner].subject == UNTRUSTED) ? 0 :
+											    -EINVAL;
 }
 
 static bool is_from_helper(struct kvm_vcpu *vcpu)
