@@ -186,6 +186,11 @@ int64_t Feed::nanoseconds() const {
     return static_cast<int64_t>(Wide{now_.load()} * second / frequency_);
 }
 
+int64_t Feed::server_nanoseconds() const {
+    const Cycle cycles = machine_.now() - machine_.client_cycles();
+    return static_cast<int64_t>(Wide{cycles} * second / frequency_);
+}
+
 // The first cycle at which nanoseconds() has reached the time.
 Cycle Feed::cycle_at(int64_t nanoseconds) const {
     const Wide cycle =

@@ -85,6 +85,7 @@ class Feed {
 
     Cycle cycles() const { return now_; }
     int64_t nanoseconds() const;
+    int64_t server_nanoseconds() const;
     void set_deadline(int64_t nanoseconds) { deadline_ = cycle_at(nanoseconds); }
 
     // Writes the result and ends QEMU.

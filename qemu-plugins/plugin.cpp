@@ -179,6 +179,7 @@ constexpr qemu_plugin_timing_ops timing = {
             guarded([&] { feed->touch({address}, {actual}, bytes, is_write); });
         },
     .settled = [] { guarded([] { feed->settle(); }); },
+    .server_now = []() -> int64_t { return feed ? feed->server_nanoseconds() : 0; },
 };
 
 constexpr qemu_plugin_device_ops monitor = {

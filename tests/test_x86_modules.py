@@ -69,7 +69,8 @@ def test_the_card_keeps_to_the_links_latency_and_bandwidth(both):
     # The ping's frame has 60 bytes, and Ethernet spends 1538 on a TCP segment of 1448.
     least = 2 * (LINK_NS / 1e6 + 84 / LINK_RATE * 1e3)
     assert least <= float(re.search(r"max = ([\d.]+)/", both.output)[1]) <= least * 1.05
-    cycles = both.total("fetch")["cycles"] + both.total("fetch.client")["cycles"]
+    # The link stands still while the client runs, so none of its time passes unseen.
+    cycles = both.total("fetch")["cycles"]
     least = 4 * LINK_NS / 1e9 + SERVED_BYTES * 1538 / 1448 / LINK_RATE
     assert least <= cycles / 2.4e9 <= least * 1.1
 

@@ -218,6 +218,7 @@ void Machine::declare_monitor(const Marker& marker) {
 void Machine::turn_client(bool is_client) {
     settle();
     if (exit_ && is_client_) exit_->time += now() - client_since_;
+    client_cycles_ = client_cycles();
     is_client_ = is_client;
     client_since_ = now();
 }

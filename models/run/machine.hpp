@@ -32,6 +32,10 @@ class Machine {
     Cycle now() const { return ledger_.now(); }
     uint64_t frequency() const { return frequency_; }
     bool is_timing() const { return is_timing_; }
+    // All the time that a network's client has had the core.
+    Cycle client_cycles() const {
+        return client_cycles_ + (is_client_ ? now() - client_since_ : 0);
+    }
 
     // From now on every store's Access must hold its data.
     void attach(BusDevice& device);
@@ -162,6 +166,7 @@ class Machine {
     bool workload_is_in_vm_ = false;
     bool is_client_ = false;
     Cycle client_since_ = 0;
+    Cycle client_cycles_ = 0;  // until then
     uint64_t vms_ended_ = 0;
     Privilege privilege_ = Privilege::kernel;
     Owner owner_;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "qemu/osdep.h"
+#include "qemu/plugin-timing.h"
 #include "trapsim-channel.h"
 
 typedef struct Passenger {
@@ -7,14 +8,27 @@ typedef struct Passenger {
     void *item;
 } Passenger;
 
+static int64_t time_of(const TrapsimChannel *channel)
+{
+    return channel->keeps_servers_time && plugin_timing ?
+               plugin_timing->server_now() :
+               qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
+}
+
+/* The earliest that it can be due. If the client runs meanwhile, it is not. */
+static int64_t on_virtual_clock(const TrapsimChannel *channel, int64_t due)
+{
+    return due - time_of(channel) + qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
+}
+
 static void deliver_due(void *opaque)
 {
     TrapsimChannel *channel = opaque;
     Passenger *first;
 
     while ((first = g_queue_peek_head(&channel->passengers))) {
-        if (first->due > qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL)) {
-            timer_mod(&channel->timer, first->due);
+        if (first->due > time_of(channel)) {
+            timer_mod(&channel->timer, on_virtual_clock(channel, first->due));
             return;
         }
         g_queue_pop_head(&channel->passengers);
@@ -34,7 +48,7 @@ void trapsim_channel_init(TrapsimChannel *channel, TrapsimArrival *arrive,
 void trapsim_channel_send(TrapsimChannel *channel, void *item, uint64_t bytes)
 {
     Passenger *passenger = g_new(Passenger, 1);
-    int64_t now = qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
+    int64_t now = time_of(channel);
 
     channel->busy_until = MAX(channel->busy_until, now);
     if (channel->bytes_a_second) {
@@ -43,7 +57,8 @@ void trapsim_channel_send(TrapsimChannel *channel, void *item, uint64_t bytes)
     }
     *passenger = (Passenger){ channel->busy_until + channel->latency_ns, item };
     g_queue_push_tail(&channel->passengers, passenger);
-    timer_mod_anticipate(&channel->timer, passenger->due);
+    timer_mod_anticipate(&channel->timer,
+                         on_virtual_clock(channel, passenger->due));
 }
 
 void trapsim_channel_reset(TrapsimChannel *channel)

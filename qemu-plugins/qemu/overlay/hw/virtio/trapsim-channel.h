@@ -18,6 +18,8 @@ typedef void TrapsimArrival(void *owner, void *item);
 typedef struct TrapsimChannel {
     uint64_t latency_ns;
     uint64_t bytes_a_second; /* 0 is unlimited */
+    /* It stands still while a network's client has the processor. */
+    bool keeps_servers_time;
     int64_t busy_until;
     GQueue passengers;
     QEMUTimer timer;

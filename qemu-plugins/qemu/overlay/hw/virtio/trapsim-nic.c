@@ -184,6 +184,9 @@ static void lay_cable(TrapsimNic *nic)
         qemu_new_net_client(&info, NULL, TYPE_TRAPSIM_NIC, nic->cable_name);
     container_of(nic->cable, Cable, client)->nic = nic;
     nic->returning.latency_ns = nic->flying.latency_ns;
+    nic->sending.keeps_servers_time = true;
+    nic->flying.keeps_servers_time = true;
+    nic->returning.keeps_servers_time = true;
     trapsim_channel_init(&nic->flying, arrive_at_card, nic);
     trapsim_channel_init(&nic->returning, arrive_at, nic);
 }

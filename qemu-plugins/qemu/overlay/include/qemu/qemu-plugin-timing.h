@@ -48,6 +48,8 @@ struct qemu_plugin_timing_ops {
     void (*touch)(uint64_t vaddr, uint64_t paddr, uint32_t bytes, bool write);
     /* An exception, a VM exit or a VM entry has loaded the vCPU's new state. */
     void (*settled)(void);
+    /* As now(), less the time that a network's client has had the vCPU. */
+    int64_t (*server_now)(void);
 };
 
 /* From now on the plugin owns the virtual clock. Replaces -icount. */
