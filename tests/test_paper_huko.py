@@ -7,10 +7,13 @@ import pandas as pd
 import pytest
 
 from test_analysis import make_folder
+from trapsim.backends.qemu import Outcome
 from trapsim.commands import reproduce
 from trapsim.config.metrics import all_metrics
 from trapsim.config.paper import Paper, load_paper, points_of
 from trapsim.config.system import load_system
+from trapsim.errors import TrapsimError
+from trapsim.simulate import Run
 from trapsim_analysis.breakdowns import breakdown_tables
 from trapsim_analysis.comparison import is_close, reproductions_of
 from trapsim_analysis.report import write_report
@@ -167,6 +170,18 @@ def test_the_report_and_the_terminal_show_them(
     assert (tmp_path / "tables/table3-apache-waiting.csv").exists()
     reproduce._show("untar", experiments["untar"])
     assert {"0.80", "0.79", "80000", "390000"} <= set(capsys.readouterr().out.split())
+
+
+def test_an_alarm_fails_the_reproduction(monkeypatch, tmp_path):
+    def raise_an_alarm(points, on_done):
+        point, place = points[0]
+        place.mkdir(parents=True)
+        on_done(Run(point, place, Outcome(error="", alarms={"illegal-data-access": 1}), [], {}, {}))
+
+    monkeypatch.setattr(reproduce, "simulate", raise_an_alarm)
+    with pytest.raises(TrapsimError, match="huko-micro on huko: it raised an alarm"):
+        reproduce.reproduce(load_paper("huko"), True, tmp_path / "out", False)
+    assert not list(tmp_path.rglob("comparison.csv"))
 
 
 def test_a_table_needs_its_variant():

@@ -14,7 +14,7 @@ from trapsim.commands.terminal import note, show, show_table
 from trapsim.config.paper import Paper, points_of
 from trapsim.config.point import Point
 from trapsim.results import manifest_of, result_folder, write_csv, write_manifest, write_stats
-from trapsim.simulate import Run, simulate
+from trapsim.simulate import Run, failure, simulate
 from trapsim_analysis.breakdowns import breakdown_tables
 from trapsim_analysis.comparison import COLUMNS, Reproduction, is_close, reproductions_of, shown_as
 from trapsim_analysis.paper_tables import (
@@ -69,6 +69,9 @@ def _plan(paper: Paper, quick: bool) -> _Plan:
 def _report_progress(run: Run) -> None:
     note(f"{run.point.workload.name} on {run.point.system.name}, seed {run.point.seed}: done")
     warn_of_oddities(run)
+    if run.outcome.alarms:
+        reason = "it raised an alarm, so it may not have done the work that its baseline did."
+        raise failure(run.point, run.folder, reason)
 
 
 def _chart(rows: pd.DataFrame) -> Iterator[list[str]]:
