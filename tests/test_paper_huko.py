@@ -176,7 +176,8 @@ def test_an_alarm_fails_the_reproduction(monkeypatch, tmp_path):
     def raise_an_alarm(points, on_done):
         point, place = points[0]
         place.mkdir(parents=True)
-        on_done(Run(point, place, Outcome(error="", alarms={"illegal-data-access": 1}), [], {}, {}))
+        outcome = Outcome(error="", alarms={"illegal-data-access": 1})
+        on_done(Run(point, place, command=[], hashes={}, packages={}, outcome=outcome))
 
     monkeypatch.setattr(reproduce, "simulate", raise_an_alarm)
     with pytest.raises(TrapsimError, match="huko-micro on huko: it raised an alarm"):

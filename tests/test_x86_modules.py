@@ -104,6 +104,20 @@ def test_a_damaged_disk_fails_the_run(tmp_path):
     assert "e2fsck ended with status 4" in result.stderr
 
 
+def test_the_micro_benchmarks_time_their_loops_alone(run):
+    result = run("native", "huko-micro", {"workload.percent": 1, "memory.touched": 0}, MACHINE)
+    for name in ("dhrystone", "whetstone"):
+        assert (
+            result.total(name, "user")["instructions"] > 0.99 * result.total(name)["instructions"]
+        )
+    each = {}
+    for name in ("fork-exit", "fork-exec", "fork-sh", "pipe-bandwidth"):
+        each[name] = result.total(name)["cycles"] / result.total(name)["operations"]
+    assert each["fork-exit"] < each["fork-exec"] < each["fork-sh"]
+    # Its 64 KiB are copied twice, at no more than a line a cycle.
+    assert each["pipe-bandwidth"] > 2 * 1024
+
+
 def test_only_a_guest_that_needs_a_stock_module_gets_it():
     kernel = ensure("linux-x86_64")["linux-x86_64"]
 
