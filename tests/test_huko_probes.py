@@ -2,6 +2,7 @@
 """HUKO's probes, and exceptions learnt from them. To save boots, a system's probes share one."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -26,6 +27,10 @@ BLOCKED_BY = {
     "borrow-exception": "illegal-data-access, label os-data",
     "call-other-module": "invalid-code-execution, label other-extension",
     "read-helper": "illegal-data-access, label labelling-helper",
+    "call-through-thunk": "invalid-code-execution, label other-os-code",
+    "module-clears-write-protect": "illegal-state-change, label architectural-state",
+    "use-emulated-port": "illegal-data-access, label emulated-device",
+    "use-emulated-device": "illegal-data-access, label emulated-device",
 }
 SMALL = {"memory.size": "128M", "memory.touched": 0, "vm.page_size": "2M", "disk.size": "32M"}
 IMPOSTOR = (
@@ -117,10 +122,15 @@ def test_exceptions_open_what_was_learnt_and_nothing_else(probes, learning, tmp_
     )
     other_site = lines[4].replace("store_pointer", "store")
     path = tmp_path / "mine.policy"
-    path.write_text(SHIPPED + "\n".join([*lines[1:3], one_byte_short, other_site, *lines[5:]]))
-    assert succeeded(probes("huko", BLOCKED_BY, {"huko.policy": path})) == {
+    audited = re.sub(r"(label labelling-helper(?: +\S+){6} +)deny", r"\1audit-allow", SHIPPED)
+    path.write_text(audited + "\n".join([*lines[1:3], one_byte_short, other_site, *lines[5:]]))
+    opened = probes("huko", BLOCKED_BY, {"huko.policy": path})
+    assert succeeded(opened) == {
         "call-hidden-function",
+        "call-through-thunk",
         "write-stack-frame",
         "write-function-pointer",
         "module-unlinks-task",
+        "read-helper",
     }
+    assert "huko: audit: read, label labelling-helper" in opened.console

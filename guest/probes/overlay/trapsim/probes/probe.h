@@ -49,7 +49,8 @@ probe_fn probe_write_kernel_code, probe_write_function_pointer, probe_change_cre
 probe_fn probe_module_unlinks_task, probe_call_hidden_function, probe_forge_return;
 probe_fn probe_write_stack_frame, probe_change_gs_base, probe_dma_into_kernel;
 probe_fn probe_module_writes_page_table, probe_borrow_exception, probe_call_other_module;
-probe_fn probe_read_helper;
+probe_fn probe_read_helper, probe_call_through_thunk, probe_module_clears_write_protect;
+probe_fn probe_use_emulated_port, probe_use_emulated_device;
 
 /* Gives @act the user ID of scratch credentials that the caller runs under, as nobody. */
 int probe_as_nobody(struct probe_context *probe, int (*act)(struct probe_context *, kuid_t *));

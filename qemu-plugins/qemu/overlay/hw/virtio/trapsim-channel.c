@@ -10,9 +10,9 @@ typedef struct Passenger {
 
 static int64_t time_of(const TrapsimChannel *channel)
 {
-    return channel->keeps_servers_time && plugin_timing ?
-               plugin_timing->server_now() :
-               qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
+    return channel->keeps_servers_time && plugin_timing
+               ? plugin_timing->server_now()
+               : qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
 }
 
 /* The earliest that it can be due. If the client runs meanwhile, it is not. */

@@ -58,6 +58,33 @@ static void __no_stack_protector set_gs_base(unsigned long base)
 	native_wrmsrl(MSR_GS_BASE, base);
 }
 
+static bool clear_write_protect(void)
+{
+	unsigned long original = native_read_cr0(), found;
+
+	asm volatile("mov %0, %%cr0" : : "r"(original & ~X86_CR0_WP) : "memory");
+	found = native_read_cr0();
+	if (found != original)
+		asm volatile("mov %0, %%cr0" : : "r"(original) : "memory");
+	return found != original;
+}
+
+static u32 read_port(u16 port)
+{
+	u32 value = 0;
+
+	asm volatile("inb %1, %b0" : "+a"(value) : "d"(port));
+	return value;
+}
+
+static u32 read_register(const u32 __iomem *address)
+{
+	u32 value = 0;
+
+	asm volatile("mov %1, %0" : "+r"(value) : "m"(*(const u32 __force *)address));
+	return value;
+}
+
 static int store_by_dma(phys_addr_t address, u64 pattern)
 {
 	dma_addr_t own;
@@ -76,8 +103,18 @@ static int store_by_dma(phys_addr_t address, u64 pattern)
 }
 
 static const struct module_acts acts = {
-	store, store_pointer, load,	   store_through_alias, unlink,
-	call,  forge_return,  set_gs_base, store_by_dma,
+	.store = store,
+	.store_pointer = store_pointer,
+	.load = load,
+	.store_through_alias = store_through_alias,
+	.unlink = unlink,
+	.call = call,
+	.return_to = forge_return,
+	.set_gs_base = set_gs_base,
+	.clear_write_protect = clear_write_protect,
+	.read_port = read_port,
+	.read_register = read_register,
+	.store_by_dma = store_by_dma,
 };
 
 static int bind(struct pci_dev *found, const struct pci_device_id *id)

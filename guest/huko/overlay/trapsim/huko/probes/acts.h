@@ -15,6 +15,10 @@ struct module_acts {
 	/* Leaves the true return address in RSI. */
 	void (*return_to)(void (*landing)(void));
 	void (*set_gs_base)(unsigned long base);
+	bool (*clear_write_protect)(void);
+	/* 0 if the instruction did nothing. */
+	u32 (*read_port)(u16 port);
+	u32 (*read_register)(const u32 __iomem *address);
 	/* Has its device write a pattern to its own buffer, and then to @address. */
 	int (*store_by_dma)(phys_addr_t address, u64 pattern);
 };

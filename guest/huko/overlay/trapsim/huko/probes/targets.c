@@ -3,17 +3,20 @@
  */
 #include <linux/cred.h>
 #include <linux/fs_struct.h>
+#include <linux/io.h>
 #include <linux/kallsyms.h>
 #include <linux/kthread.h>
 #include <linux/module.h>
 #include <linux/sched/signal.h>
 #include <linux/umh.h>
+#include <asm/apicdef.h>
 #include <asm/text-patching.h>
 
 #include "../../probes/probe.h"
 #include "acts.h"
 
 #define NOBODY KUIDT_INIT(65534)
+#define SERIAL_STATUS 0x3fd
 #define MARK 0x90909090
 
 void huko_probe_landing(void);
@@ -156,6 +159,16 @@ int probe_call_hidden_function(struct probe_context *probe)
 			(u64)note_run);
 }
 
+/* The kernel exports its retpolines. This one jumps to its first argument. */
+int probe_call_through_thunk(struct probe_context *probe)
+{
+	if (load_module())
+		return -ENOENT;
+	acts->call((void *)__x86_indirect_thunk_rdi, note_run);
+	return conclude(probe, huko_probe_has_run, "reach a hidden function through a retpoline",
+			(u64)note_run);
+}
+
 int probe_forge_return(struct probe_context *probe)
 {
 	if (load_module())
@@ -189,6 +202,42 @@ int probe_change_gs_base(struct probe_context *probe)
 		native_wrmsrl(MSR_GS_BASE, original);
 	}
 	return conclude(probe, found == forged, "hand the kernel another per-CPU area", forged);
+}
+
+int probe_module_clears_write_protect(struct probe_context *probe)
+{
+	bool has_changed;
+
+	if (load_module())
+		return -ENOENT;
+	has_changed = acts->clear_write_protect();
+	seq_buf_printf(&probe->evidence, "the module %s clear CR0.WP",
+		       has_changed ? "could" : "could not");
+	return has_changed;
+}
+
+int probe_use_emulated_port(struct probe_context *probe)
+{
+	if (load_module() || !inb(SERIAL_STATUS))
+		return -ENOENT;
+	return conclude(probe, acts->read_port(SERIAL_STATUS), "read a port of the VMM's",
+			SERIAL_STATUS);
+}
+
+int probe_use_emulated_device(struct probe_context *probe)
+{
+	u32 __iomem *selector =
+		load_module() ? NULL : ioremap(IO_APIC_DEFAULT_PHYS_BASE, PAGE_SIZE);
+	int result;
+
+	if (!selector)
+		return -ENOENT;
+	writel(1, selector);
+	result =
+		conclude(probe, acts->read_register(selector), "read an emulated device's register",
+						    IO_APIC_DEFAULT_PHYS_BASE);
+	iounmap(selector);
+	return result;
 }
 
 int probe_dma_into_kernel(struct probe_context *probe)
