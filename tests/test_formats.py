@@ -64,3 +64,14 @@ def test_the_x86_files_of_format_1_resolve_and_open_as_they_did():
     assert len(stats) == len((folder / "result/stats.csv").read_text().splitlines()) - 1
     assert stats.query("metric == 'secpod.crossings'")["value"].sum() > 0
     assert set(stats["region"]) == {"fetch", "fetch.client"}
+
+
+def test_a_policy_of_format_1_resolves_and_its_result_opens():
+    folder = FORMATS / "1/huko"
+    manifest = json.loads((folder / "result/manifest.json").read_text())
+    settings = manifest["configuration"] | {"huko.policy": str(folder / "mine.policy")}
+    point = resolve("huko", load_workload("null-call"), None, settings)
+    assert list(point.texts.values()) == list(manifest["texts"].values())
+    stats = load(folder / "result")
+    assert len(stats) == len((folder / "result/stats.csv").read_text().splitlines()) - 1
+    assert set(stats.query("metric == 'instructions' and value > 0")["domain"]) == {0, 1, 3}

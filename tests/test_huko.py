@@ -7,7 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from trapsim.config.point import resolve
+from trapsim.config.system import load_system
 from trapsim.config.workload import load_workload
+from trapsim.simulate import RunError, simulate
 
 SHIPPED = (Path(__file__).parents[1] / "configs/policies/table1.policy").read_text()
 SMALL = {"memory.size": "128M", "memory.touched": 0, "vm.page_size": "2M"}
@@ -101,3 +104,11 @@ def test_invalidations_are_passed_on_only_between_asids(tagged):
         assert (trapped > 0) == (tagging == "asid")
         assert result.manifest["points"][0]["check"]["faults"] > 2 * ROUNDS
         assert result.manifest["points"][0]["alarms"] == {}
+
+
+def test_check_notices_asids_that_the_hypervisor_takes_for_vpids(tmp_path):
+    misinformed = load_system("huko").model_copy(update={"host_arguments": ("huko_host=vpid",)})
+    settings = SMALL | {"tlb.tagging": "asid", "workload.percent": 1}
+    point = resolve(misinformed, load_workload("null-call"), None, settings, check=True)
+    with pytest.raises(RunError, match=r"--check found \d+ stale"):
+        simulate([(point, tmp_path)], timeout=300)
