@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """A parameter that a system or a workload declares for itself."""
 
+import os
 from pathlib import Path
 from typing import Any, Literal
 
@@ -50,7 +51,8 @@ class Declared(Record):
         """For the kind `file`: a shipped file by its name, or a user's by its path."""
         shipped = self._shipped()
         path = shipped.get(given.strip().lower(), users_path(given))
-        if not path.is_file():
+        # Path.is_file raises for a name that is too long.
+        if not os.path.isfile(path):  # noqa: PTH113
             raise InputError(
                 f"{name} = {given}: there is no such file. "
                 f"Give a file's path, or one of {', '.join(shipped)}."

@@ -161,7 +161,9 @@ def _in_one_boot(name: str, workloads: Sequence[Workload]) -> Workload:
             if table["arguments"].setdefault(key, declared).default != declared.default:
                 raise InputError(f"the workloads of {name} differ in '{key}'. Drop share_boot.")
         table["environment"] |= part.environment
-        table["settings"] |= part.settings
+        for key, value in part.settings.items():
+            if table["settings"].setdefault(key, value) != value:
+                raise InputError(f"the workloads of {name} differ in '{key}'. Drop share_boot.")
         table["commands"] += [{"run": line, "region": ""} for line in part.setup]
         table["commands"] += [
             step.model_dump() | {"region": part.name if step.region == "main" else step.region}

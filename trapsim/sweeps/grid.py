@@ -61,7 +61,7 @@ def _cells(
     known = _parameters_of(system, workload)
     fixed = {
         name: parse(name, known[name].kind, given)
-        for name, given in experiment.set.items()
+        for name, given in {**workload.settings, **experiment.set}.items()
         if name in known
     }
     defaults = {name: own.default for name, own in known.items() if own.default is not None}

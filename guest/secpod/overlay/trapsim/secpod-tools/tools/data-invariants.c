@@ -146,9 +146,17 @@ static bool is_core_table(const void *table, size_t bytes)
 
 #define points_to_core_table(pointer) is_core_table(KERNEL_VALUE(pointer), sizeof(*(pointer)))
 
-static bool is_file_table(const void *table, size_t bytes)
+static bool is_in_modules_file_system(const struct inode *inode)
 {
-	return is_core_table(table, bytes) || is_modules_table(table, bytes);
+	const struct super_block *file_system = KERNEL_VALUE(inode->i_sb);
+
+	return is_in_modules(KERNEL_VALUE(file_system->s_type), sizeof(*file_system->s_type));
+}
+
+static bool is_file_table(const struct inode *inode, const void *table, size_t bytes)
+{
+	return is_core_table(table, bytes) ||
+	       (is_in_modules_file_system(inode) && is_modules_table(table, bytes));
 }
 
 static bool is_socket_sound(const struct socket *socket)
@@ -174,8 +182,8 @@ static const char *check_file(const struct file *file)
 	/* A device's operations may well be a module's. */
 	if (!S_ISREG(mode) && !S_ISDIR(mode) && !S_ISFIFO(mode) && !S_ISSOCK(mode))
 		return NULL;
-	if (!is_file_table(KERNEL_VALUE(file->f_op), sizeof(*file->f_op)) ||
-	    !is_file_table(KERNEL_VALUE(inode->i_op), sizeof(*inode->i_op)))
+	if (!is_file_table(inode, KERNEL_VALUE(file->f_op), sizeof(*file->f_op)) ||
+	    !is_file_table(inode, KERNEL_VALUE(inode->i_op), sizeof(*inode->i_op)))
 		return "file-operations-are-core";
 	return S_ISSOCK(mode) && socket && !is_socket_sound(socket) ? "socket-operations-are-core" :
 								      NULL;
