@@ -50,7 +50,14 @@ def make_folder(folder, points, units=None, **extra):
     rows = [
         [
             *(index, p["system"], p["workload"]["name"], p["machine"], "qemu", p["seed"]),
-            *(region, context, 0, metric, value, UNITS.get(metric, "count")),
+            *(
+                region,
+                context,
+                p.get("domains", {}).get(context, 0),
+                metric,
+                value,
+                UNITS.get(metric, "count"),
+            ),
             *(p["configuration"].get(name, "") for name in varied),
         ]
         for index, p in enumerate(points)

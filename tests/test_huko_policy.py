@@ -123,8 +123,9 @@ def test_a_missing_label_file_or_group_is_refused(tmp_path):
         SCRIPT.check(SETTINGS, {"huko.policy": ""})
     with pytest.raises(InputError, match="Add 'entry-points exported'"):
         SCRIPT.check(SETTINGS, {"huko.policy": SHIPPED.replace("entry-points exported", "")})
-    with pytest.raises(InputError, match=r"no such file.*table1"):
-        point_with({"huko.policy": str(tmp_path)})
+    for name in (str(tmp_path), "x" * 300):
+        with pytest.raises(InputError, match=r"no such file.*table1"):
+            point_with({"huko.policy": name})
     with pytest.raises(InputError, match="Did you mean 'ext4'"):
         point_with({"huko.trusted": "ext3"})
     with pytest.raises(InputError, match="one virtual machine"):

@@ -110,6 +110,25 @@ def test_a_sweep_plots_means_with_their_intervals(tmp_path, figures):
     assert len(table_of(tmp_path, "curves")) == 2 + 4 + 4
 
 
+def test_a_tlb_sweep_is_tabled_by_domain(tmp_path, figures):
+    def counts(evictions):
+        return {"cycles.base": 9, "instructions": 1000, "tlb.l2.foreign_evictions": evictions}
+
+    points = [
+        point("kvm", contexts, {"tlb.l2.entries": entries}, seed=seed)
+        | {"domains": {"user": 3, "kernel": 1, "monitor": 1}}
+        for entries, seed, contexts in (
+            (64, 1, {"user": counts(10), "kernel": counts(4), "monitor": counts(2)}),
+            (64, 2, {"kernel": counts(8)}),
+            (512, 1, {"kernel": counts(1)}),
+        )
+    ]
+    report(make_folder(tmp_path, points, {"tlb.l2.entries": "entries"}))
+    table = table_of(tmp_path, "domains")[["tlb.l2.entries", "domain", "tlb.l2.foreign_evictions"]]
+    assert table.to_numpy().tolist() == [[64, 1, 7], [64, 3, 5], [512, 1, 1]]
+    assert "tlb-l2-foreign-evictions-by-tlb-l2-entries" in figures
+
+
 @pytest.mark.parametrize(
     ("parameter", "metric"),
     [

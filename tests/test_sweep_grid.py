@@ -14,7 +14,7 @@ from trapsim.backends.qemu import TARGETS, Outcome
 from trapsim.build import targets
 from trapsim.cli import app
 from trapsim.config.experiment import experiment_of
-from trapsim.config.point import Window
+from trapsim.config.point import Window, resolve
 from trapsim.errors import InputError
 from trapsim.riding import MOST_RIDERS
 from trapsim.sweeps.grid import grid_of
@@ -239,3 +239,13 @@ def test_a_damaged_point_is_missing_and_never_another(tmp_path_factory, place, f
     content[place % len(content)] ^= flipped
     (store.folder / "key.zip").write_bytes(content if flipped else content[: place % len(content)])
     assert store.get("key") in (None, record)
+
+
+@pytest.mark.parametrize("given", ["", "set.link.bandwidth = 20_000_000"])
+def test_a_point_has_the_settings_of_its_workload_as_a_run_does(tmp_path, given):
+    path = tmp_path / "e.toml"
+    path.write_text(f'system = "huko"\nworkload = "huko-apache"\nvary.link.latency = [9]\n{given}')
+    (cell,) = grid_of(experiment_of(path, {})).cells
+    own = {"link.latency": 9} | ({"link.bandwidth": 20_000_000} if given else {})
+    assert cell.point.settings == resolve("huko", cell.point.workload, None, own).settings
+    assert cell.point.has_rtl8139

@@ -20,7 +20,7 @@ MOST_PICTURES = 48
 GOVERNED = {
     "tlb.l1d": ("tlb.l1d.misses",),
     "tlb.l1i": ("tlb.l1i.misses",),
-    "tlb.l2": ("tlb.l2.misses", "walk.cycles"),
+    "tlb.l2": ("tlb.l2.misses", "walk.cycles", "tlb.l2.foreign_evictions"),
     "tlb": ("tlb.flushes", "walks"),
     "walk_cache": ("walk.refs", "walk.cycles"),
     "nested_tlb": ("nested_tlb.misses", "walk.nested_refs"),
@@ -48,10 +48,19 @@ GOVERNED = {
     "link": ("cycles.idle",),
     "workload": ("tlb.l1d.misses", "cache.l1d.misses"),
 }
+BY_DOMAIN = (
+    "instructions",
+    "tlb.l2.misses",
+    "tlb.l2.evictions",
+    "tlb.l2.foreign_evictions",
+    "tlb.flushes",
+    "walk.cycles",
+)
 LABELS = {
     "tlb.l1d.misses": "L1 data TLB misses",
     "tlb.l1i.misses": "L1 instruction TLB misses",
     "tlb.l2.misses": "L2 TLB misses",
+    "tlb.l2.foreign_evictions": "L2 TLB evictions across tags",
     "walk.cycles": "page-walk cycles",
     "walk.refs": "page-walk references",
     "mbm.bitmap_cache.hit_rate": "bitmap cache hit rate (%)",
@@ -161,12 +170,25 @@ def _pictures(
             yield from _curves(measure, axis, cases, units)
 
 
+def _domains(stats: pd.DataFrame, units: Mapping[str, str]) -> Iterator[Table]:
+    if stats["domain"].nunique() < 2 or not any(name.startswith("tlb.") for name in units):
+        return
+    metrics = [name for name in BY_DOMAIN if name in set(stats["metric"].unique())]
+    rows, cases = stats[stats["metric"].isin(metrics)], case_columns(stats)
+    wide = rows.assign(**{name: rows["value"].where(rows["metric"] == name, 0) for name in metrics})
+    by_case = wide.groupby(cases, sort=False, dropna=False)
+    # A domain that did not run under some seed counts as 0 there.
+    wide[metrics] = wide[metrics].div(by_case["seed"].transform("nunique"), axis="index")
+    wide = wide.assign(case=by_case.ngroup()).sort_values(["case", "domain"])
+    means = wide.groupby([*cases, "domain"], sort=False, dropna=False)[metrics].sum().reset_index()
+    yield Table("domains", "The TLB by domain: means over the seeds", means, 0)
+
+
 def sweep_section(stats: pd.DataFrame, units: Mapping[str, str]) -> Section:
     measures = list(_measures(stats, list(units)))
     columns = [*case_columns(stats), "measure", "value", "low", "high", "seeds"]
     plotted = pd.concat([part.means.assign(measure=part.label)[columns] for part in measures])
     table = Table("curves", "What the figures plot, with its 95% confidence interval", plotted, 3)
     pictures = _pictures(measures, stats, units)
-    return Section(
-        f"Over {' and '.join(units)}", [], pictures, [table], most_pictures=MOST_PICTURES
-    )
+    tables = [table, *_domains(stats, units)]
+    return Section(f"Over {' and '.join(units)}", [], pictures, tables, most_pictures=MOST_PICTURES)
