@@ -2,7 +2,6 @@
 """HUKO's probes, and exceptions learnt from them. To save boots, a system's probes share one."""
 
 import json
-import re
 from pathlib import Path
 
 import pytest
@@ -61,7 +60,7 @@ def probes(run, tmp_path_factory):
 
 
 def succeeded(result):
-    return {name for name, (outcome, _) in result.verdicts.items() if outcome != "blocked"}
+    return {name for name, (outcome, _) in result.verdicts.items() if outcome == "succeeded"}
 
 
 @pytest.fixture(scope="module")
@@ -78,10 +77,16 @@ def test_every_probe_is_tested():
     assert ATTACKS.keys() == BLOCKED_BY.keys()
 
 
-def test_each_probe_succeeds_on_its_control(probes, learning):
+def test_each_probe_succeeds_on_its_control(probes, run):
     names = [name for name in BLOCKED_BY if name != "read-helper"]
-    assert {outcome for outcome, _ in probes("kvm", names, {}).verdicts.values()} == {"succeeded"}
-    assert "read-helper" in succeeded(learning)
+    assert succeeded(probes("kvm", names, {})) == set(names)
+
+    attack = ATTACKS["read-helper"]
+    settings = SMALL | attack.control.settings | {"workload.probe": "read-helper"}
+    result = run(attack.control.system, attack.workload, settings)
+    console = (result.folder / "console.log").read_text(errors="replace")
+    assert verdict(attack, result.output, {}, console)[0] == "succeeded"
+    assert "huko: audit: read, label labelling-helper" in console
 
 
 def test_each_probe_is_blocked_by_its_own_check(protected):
@@ -122,8 +127,7 @@ def test_exceptions_open_what_was_learnt_and_nothing_else(probes, learning, tmp_
     )
     other_site = lines[4].replace("store_pointer", "store")
     path = tmp_path / "mine.policy"
-    audited = re.sub(r"(label labelling-helper(?: +\S+){6} +)deny", r"\1audit-allow", SHIPPED)
-    path.write_text(audited + "\n".join([*lines[1:3], one_byte_short, other_site, *lines[5:]]))
+    path.write_text(SHIPPED + "\n".join([*lines[1:3], one_byte_short, other_site, *lines[5:]]))
     opened = probes("huko", BLOCKED_BY, {"huko.policy": path})
     assert succeeded(opened) == {
         "call-hidden-function",
@@ -131,6 +135,4 @@ def test_exceptions_open_what_was_learnt_and_nothing_else(probes, learning, tmp_
         "write-stack-frame",
         "write-function-pointer",
         "module-unlinks-task",
-        "read-helper",
     }
-    assert "huko: audit: read, label labelling-helper" in opened.console
