@@ -56,6 +56,9 @@ def made_up_run(system, experiment):
         if system == "huko":
             guest |= {name: guest[name] + transitions * n for name, n in GUEST_EACH.items()}
             contexts["hypervisor"] = {name: transitions * n for name, n in HYPERVISOR_EACH.items()}
+        elif region == "apache":
+            # It waits for the link, where huko is kept busy.
+            guest |= {"cycles": 2 * 10**6, "cycles.idle": 10**6}
         if region.startswith("fork"):
             contexts = {key: {m: 7 * n for m, n in own.items()} for key, own in contexts.items()}
             contexts["kernel"]["operations"] = 7
@@ -118,7 +121,7 @@ def test_each_published_figure_has_one_row(rows):
         ("untar", 0.8, "close"),
         ("build", 0.5, "miss"),
         # The client's cycles are no part of the server's time.
-        ("apache", 0.25, "miss"),
+        ("apache", 0.5, "miss"),
         # Over the protected system's time, as in the paper.
         ("untar-transitions", 80_000, "miss"),
         ("fork-exit", 8, "close"),
