@@ -42,6 +42,8 @@ def run(
     timeout: float | None = None,
     out: File | None = None,
     force: bool = False,
+    backend: str = "qemu",
+    gem5: File | None = None,
 ) -> pd.DataFrame:
     """Run one workload on one system, as `trapsim run` does, and return `load`'s table.
 
@@ -54,7 +56,8 @@ def run(
         None,
         options
         | {"machine": machine, "set": settings, "seed": [seed], "check": check, "profile": profile}
-        | {"skip": skip, "warmup": warmup, "measure": measure, "timeout": timeout},
+        | {"skip": skip, "warmup": warmup, "measure": measure, "timeout": timeout}
+        | {"backend": backend, "gem5": gem5},
     )
     (cell,) = grid_of(experiment).cells
     point = cell.point
@@ -87,6 +90,8 @@ def sweep(
     report: bool = True,
     out: File | None = None,
     force: bool = False,
+    backend: str | None = None,
+    gem5: File | None = None,
 ) -> pd.DataFrame:
     """Run a grid of points, as `trapsim sweep` does, and return `load`'s table.
 
@@ -101,7 +106,8 @@ def sweep(
         options
         | {"set": settings, "vary": vary, "seed": seed}
         | {"check": check, "profile": profile, "alone": alone}
-        | {"skip": skip, "warmup": warmup, "measure": measure, "timeout": timeout},
+        | {"skip": skip, "warmup": warmup, "measure": measure, "timeout": timeout}
+        | {"backend": backend, "gem5": gem5},
     )
     folder = Path(out) if out else None
     done = run_sweep(asked, folder, force=force, jobs=jobs, scheduler=scheduler, has_report=report)

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from trapsim.backends.gem5_binary import VARIABLE, find_gem5, gem5_for, named_gem5
 from trapsim.bundle.papers import as_bundled
 from trapsim.commands import listing
 from trapsim.commands.attack import attack_system
@@ -52,7 +53,10 @@ Program = Annotated[
     typer.Option("--exec", metavar='"PROGRAM ARGS"', help="Time a host file built for the guest."),
 ]
 MachineName = Annotated[str | None, typer.Option(help="A shipped name, or a TOML file.")]
-Backend = Annotated[str, typer.Option(help="What runs the guest.")]
+Backend = Annotated[str, typer.Option(metavar="qemu|gem5", help="What runs the guest.")]
+Gem5Path = Annotated[
+    str | None, typer.Option("--gem5", metavar="PATH", help=f"gem5's binary. Or set {VARIABLE}.")
+]
 Check = Annotated[bool, typer.Option("--check", help="Compare every translation with QEMU's.")]
 Profile = Annotated[
     bool, typer.Option("--profile", help="Count cycles by function, and keep a timeline.")
@@ -63,13 +67,6 @@ Measure = Annotated[str | None, typer.Option(metavar="N", help="Then, counted; a
 Timeout = Annotated[
     float | None, typer.Option(min=0.001, metavar="S", help="Host seconds to allow the guest.")
 ]
-
-
-def _require_backend(backend: str) -> None:
-    if backend.lower() != BACKEND:
-        raise InputError(
-            f"there is no backend '{backend}' in this release. Use --backend {BACKEND}."
-        )
 
 
 @app.command("list")
@@ -98,9 +95,9 @@ def run(
         list[str] | None, typer.Option(metavar="bus", help="Record what the bus monitor sees.")
     ] = None,
     profile: Profile = False,
+    gem5: Gem5Path = None,
 ) -> None:
     """Run one workload on one system."""
-    _require_backend(backend)
     chosen = load_system(system)
     hardware = machine_for(chosen, machine)
     if program is not None and workload is None:
@@ -125,6 +122,7 @@ def run(
         window=window,
         traces=trace or (),
         profile=profile,
+        gem5=gem5_for(backend, gem5),
     )
     warn_of_idle_settings([point], given)
     run_point(point, out or default_folder(chosen.name, job.name), force, timeout or float("inf"))
@@ -154,7 +152,9 @@ def sweep(
     vary: Annotated[
         list[str] | None, typer.Option(metavar="KEY=V1,V2", help="Vary a parameter. Repeatable.")
     ] = None,
-    backend: Backend = BACKEND,
+    backend: Annotated[
+        str | None, typer.Option(metavar="qemu|gem5", help="What runs the guest. By default qemu.")
+    ] = None,
     seed: Annotated[
         list[str] | None, typer.Option(metavar="N1,N2", help="Several give error bars.")
     ] = None,
@@ -176,14 +176,14 @@ def sweep(
     ] = True,
     out: Out = None,
     force: Force = False,
+    gem5: Gem5Path = None,
 ) -> None:
     """Run a grid of systems, workloads, parameters and seeds. Finished points are kept."""
-    _require_backend(backend)
     lists = {"system": system, "workload": workload, "seed": seed}
     asked = experiment_of(
         experiment,
         {name: ",".join(given) for name, given in lists.items() if given}
-        | {"exec": program, "machine": machine}
+        | {"exec": program, "machine": machine, "backend": backend, "gem5": gem5}
         | {"check": check or None, "profile": profile or None, "alone": alone or None}
         | {"set": split_assignments(settings or ()), "vary": _axes(vary or [])}
         | {"skip": skip, "warmup": warmup, "measure": measure, "timeout": timeout},
@@ -236,10 +236,45 @@ def reproduce(
 
 
 @app.command()
-def attack(system: SystemName, out: Out = None, force: Force = False) -> None:
+def attack(
+    system: SystemName,
+    out: Out = None,
+    force: Force = False,
+    backend: Backend = BACKEND,
+    gem5: Gem5Path = None,
+) -> None:
     """Run a system's probes, under it and under their controls."""
     chosen = load_system(system)
-    attack_system(chosen, out or default_folder("attack", chosen.name), force)
+    folder = out or default_folder("attack", chosen.name)
+    attack_system(chosen, folder, force, gem5_for(backend, gem5))
+
+
+@app.command()
+def crosscheck(
+    system: Annotated[
+        list[str] | None, typer.Option(metavar="S1,S2", help="By default those of Hypernel's paper.")
+    ] = None,
+    workload: Annotated[
+        list[str] | None,
+        typer.Option(metavar="W1,W2", help="By default its Table 1 and three applications."),
+    ] = None,
+    machine: MachineName = None,
+    settings: Settings = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Moves addresses and pages.")] = 1,
+    gem5: Gem5Path = None,
+    timeout: Timeout = None,
+    out: Out = None,
+    force: Force = False,
+) -> None:
+    """Run the same points on QEMU and on gem5, and show where they differ."""
+    found = find_gem5(gem5)
+    # pandas and matplotlib take a second to load.
+    from trapsim.commands.crosscheck import crosscheck as compare_backends
+    from trapsim.config.crosscheck import pairs_of
+
+    given = split_assignments(settings or ())
+    pairs = pairs_of(found, system or (), workload or (), machine, given, seed)
+    compare_backends(pairs, out or default_folder("crosscheck"), force, timeout or float("inf"))
 
 
 @app.command()
@@ -251,9 +286,11 @@ def bench(
     settings: Settings = None,
     repeats: Annotated[int, typer.Option(min=1, max=99, help="Runs to take the median of.")] = 3,
     machine: MachineName = None,
+    gem5: Gem5Path = None,
 ) -> None:
-    """Measure the simulator's own speed."""
-    measure_speed(system, split_assignments(settings or ()), repeats, as_json, machine)
+    """Measure the simulator's own speed, and gem5's if there is one."""
+    found = find_gem5(gem5) if named_gem5(gem5) else None
+    measure_speed(system, split_assignments(settings or ()), repeats, as_json, machine, found)
 
 
 @app.command()
@@ -273,9 +310,9 @@ def bundle(
 
 
 @app.command()
-def doctor() -> None:
+def doctor(gem5: Gem5Path = None) -> None:
     """Check that this host has what trapsim needs."""
-    examine_host()
+    examine_host(gem5)
 
 
 def main() -> None:

@@ -16,7 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from trapsim import __version__
-from trapsim.backends.qemu import MonitorCounts
+from trapsim.backends.gem5_limits import replaced_parameters
+from trapsim.backends.outcome import MonitorCounts
 from trapsim.build.steps import tool_version
 from trapsim.build.upstream import linux_tarball, qemu_tarball
 from trapsim.config.metrics import all_metrics, is_modelled
@@ -28,7 +29,7 @@ from trapsim.tables import write_csv as write_csv
 from trapsim_analysis.folder import FORMAT
 from trapsim_analysis.manifest import nested_files, strangers
 
-BACKEND = "qemu"
+BACKEND = "qemu"  # the default
 MANIFEST = "manifest.json"
 STAGING = "trapsim-incomplete"
 REPLACED = "replaced-manifest.json"
@@ -171,7 +172,8 @@ def device_rows(monitor: MonitorCounts) -> Iterator[list[object]]:
 
 def _stats_rows(index: int, run: Run) -> Iterator[list[object]]:
     point = run.point
-    names = [index, point.system.name, point.workload.name, point.machine.name, BACKEND, point.seed]
+    names = [index, point.system.name, point.workload.name, point.machine.name]
+    names += [point.backend, point.seed]
     known = all_metrics() | point.system.own_metrics()
     for account in run.outcome.accounts:
         for name, value in run.metrics(account).items():
@@ -227,6 +229,7 @@ def _describe(index: int, run: Run, folder: Path) -> dict[str, Any]:
         "alarms": run.outcome.alarms,
         "bus_monitor": run.outcome.monitor.whole_run if run.outcome.monitor else None,
         "check": run.outcome.check.model_dump() if run.outcome.check else None,
+        **({"replaced_by_gem5": replaced_parameters(point.settings)} if point.gem5 else {}),
     }
 
 
@@ -238,17 +241,18 @@ def manifest_of(
 ) -> dict[str, Any]:
     numbered = zip(numbers or range(len(runs)), runs, strict=True)
     points = [_describe(number, run, folder) for number, run in numbered]
+    gem5 = runs[0].point.gem5
     versions = {
         "trapsim": __version__,
-        "qemu": qemu_tarball().version,
+        **({"gem5": gem5.version} if gem5 else {"qemu": qemu_tarball().version}),
         "linux": linux_tarball().version,
         "guest_compiler": tool_version(f"{runs[0].point.machine.isa}-linux-gnu-gcc"),
-        "host_compiler": tool_version("g++"),
+        **({} if gem5 else {"host_compiler": tool_version("g++")}),
     }
     first = {key: points[0][key] for key in ("command", "configuration", "hashes")}
     return {
         "format": FORMAT,
-        "backend": BACKEND,
+        "backend": runs[0].point.backend,
         "versions": versions,
         **first,
         **(extra or {}),

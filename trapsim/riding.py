@@ -15,7 +15,7 @@ MOST_RIDERS = 32
 
 
 def _may_differ(point: Point, name: str) -> bool:
-    if point.workload.is_self_timed or point.profile or point.traces:
+    if point.workload.is_self_timed or point.profile or point.traces or point.gem5:
         return False
     if name not in PARAMETERS or PARAMETERS[name].is_guest_visible or point.system.is_told(name):
         return False

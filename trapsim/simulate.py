@@ -10,7 +10,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from trapsim.backends import qemu
+from trapsim.backends import gem5, qemu
+from trapsim.backends.outcome import Account, Outcome
 from trapsim.build.cache import file_hash
 from trapsim.build.steps import cores
 from trapsim.build.targets import ensure_for
@@ -23,7 +24,7 @@ from trapsim.processes import child
 POLL_SECONDS = 0.02
 PROBE_BYTES = 1 << 16
 LOGS = {
-    "backend.log": "QEMU",
+    "backend.log": "the backend",
     "stdout.txt": "end of the output",
     "console.log": "end of the console",
 }
@@ -44,14 +45,14 @@ class Run:
     command: list[str]
     hashes: dict[str, str]
     packages: dict[str, str]
-    outcome: qemu.Outcome
-    written: tuple[str, ...] = ()  # by the system's script
+    outcome: Outcome
+    written: tuple[str, ...] = ()  # by the system's script, or by gem5
 
     @property
     def output(self) -> str:
         return (self.folder / "stdout.txt").read_text(errors="replace")
 
-    def metrics(self, account: qemu.Account) -> dict[str, int]:
+    def metrics(self, account: Account) -> dict[str, int]:
         """The model's, and those that the system counts itself."""
         return account.metrics | dict(
             zip(self.point.system.counters, account.counters, strict=False)
@@ -67,11 +68,12 @@ def failure(point: Point, folder: Path, reason: str) -> TrapsimError:
     return error
 
 
-def _why_it_stopped(folder: Path, status: int) -> str:
+def _why_it_stopped(point: Point, folder: Path, status: int) -> str:
     console = folder / "console.log"
     if console.exists() and b"Kernel panic" in console.read_bytes():
         return "the guest's kernel panicked."
-    return f"QEMU ended with status {status}." if status else "the guest shut down early."
+    program = "gem5" if point.gem5 else "QEMU"
+    return f"{program} ended with status {status}." if status else "the guest shut down early."
 
 
 def _fault_of(run: Run) -> str | None:
@@ -113,6 +115,17 @@ def _write_own_results(point: Point, folder: Path, kernel: Path) -> tuple[str, .
     return tuple(files)
 
 
+def targets_of(point: Point) -> tuple[str, ...]:
+    """What must be built for it."""
+    return gem5.TARGETS if point.gem5 else qemu.TARGETS
+
+
+def _take_outcome(point: Point, folder: Path) -> tuple[Outcome, tuple[str, ...]] | None:
+    if point.gem5:
+        return gem5.take_outcome(point, folder)
+    return (outcome, ()) if (outcome := qemu.take_outcome(folder)) else None
+
+
 @dataclass(frozen=True)
 class _Running:
     process: "subprocess.Popen[bytes]"
@@ -130,8 +143,11 @@ def _started(
 ) -> Iterator[_Running]:
     folder.mkdir(parents=True, exist_ok=True)
     boot = prepare_boot(point, built, folder)
-    command = qemu.timed_command(point, boot, built)
-    ran = {"backend": Path(command[0]), "plugin": built["plugins"] / "libtrapsim.so"}
+    if point.gem5:
+        command, ran = gem5.timed_command(point, point.gem5, boot), {}
+    else:
+        command = qemu.timed_command(point, boot, built)
+        ran = {"backend": Path(command[0]), "plugin": built["plugins"] / "libtrapsim.so"}
     ran |= {"kernel": boot.kernel, "initramfs": boot.initramfs}
 
     def conclude() -> Run:
@@ -140,20 +156,23 @@ def _started(
         # QEMU goes on when it cannot write, so its logs may be cut short.
         with tempfile.TemporaryFile(dir=folder) as probe:
             probe.write(bytes(PROBE_BYTES))
-        outcome = qemu.take_outcome(folder) if process.returncode == 0 else None
-        if outcome is None:
-            raise failure(point, folder, _why_it_stopped(folder, process.returncode))
-        written = _write_own_results(point, folder, built["linux"])
+        if process.returncode != 0 or not (taken := _take_outcome(point, folder)):
+            raise failure(point, folder, _why_it_stopped(point, folder, process.returncode))
+        outcome, written = taken
+        written += _write_own_results(point, folder, built["linux"])
         return Run(point, folder, command, hashes, boot.packages, outcome, written)
 
     log = folder / "backend.log"
     try:
         with log.open("wb") as output, child(command, output=output, cwd=folder) as process:
-            hashes = {name: file_hash(path) for name, path in ran.items()}
+            hashes = gem5.hashes(point.gem5) if point.gem5 else {}
+            hashes |= {name: file_hash(path) for name, path in ran.items()}
             yield _Running(process, time.monotonic() + timeout, conclude)
     finally:
         boot.initramfs.unlink()
         qemu.remove_firmware(folder)
+        if point.gem5:
+            gem5.remove_work(folder)
         if log.stat().st_size == 0:
             log.unlink()
 
@@ -184,8 +203,8 @@ def simulate(
     on_done: Callable[[Run], None] = lambda _: None,
 ) -> list[Run]:
     """Run each point in its folder. The first failure ends the others."""
-    isas = dict.fromkeys(point.machine.isa for point, _ in points)
-    built = {isa: ensure_for(isa, *qemu.TARGETS) for isa in isas}
+    needs = [(point.machine.isa, *targets_of(point)) for point, _ in points]
+    built = {need: ensure_for(*need) for need in dict.fromkeys(needs)}
     waiting = list(enumerate(points))
     running: dict[int, tuple[_Running, ExitStack]] = {}
     done: dict[int, Run] = {}
@@ -194,7 +213,7 @@ def simulate(
             while waiting and len(running) < cores():
                 index, (point, folder) = waiting.pop(0)
                 own = everything.enter_context(ExitStack())
-                started = _started(point, folder, built[point.machine.isa], timeout)
+                started = _started(point, folder, built[needs[index]], timeout)
                 running[index] = (own.enter_context(started), own)
             time.sleep(POLL_SECONDS)
             for index, (job, own) in list(running.items()):

@@ -110,4 +110,6 @@ def load(folder: str | os.PathLike[str]) -> pd.DataFrame:
     manifest = read_manifest(path)
     if "stats.csv" not in manifest["files"] and "attacks.csv" in manifest["files"]:
         raise FolderError(f"{path} holds probes, which are not timed. Read its attacks.csv.")
+    if manifest.get("crosscheck"):
+        raise FolderError(f"{path} holds two results. Load its folder qemu, or its folder gem5.")
     return stats_of(path, manifest)

@@ -15,6 +15,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from trapsim_analysis.loading import read_table, stats_of
 from trapsim_analysis.measures import varied
 from trapsim_analysis.sections import Picture, Section
+from trapsim_analysis.sections.crosscheck import crosscheck_section
 from trapsim_analysis.sections.explanation import explanation_section
 from trapsim_analysis.sections.paper import paper_sections
 from trapsim_analysis.sections.provenance import provenance_section, warning_sections
@@ -30,7 +31,9 @@ LONGEST_NAME = 100
 
 
 def _sections(folder: Path, manifest: Mapping[str, Any]) -> Iterator[Section]:
-    if (folder / "attacks.csv").exists() or "attacks.csv" in manifest.get("files", ()):
+    if manifest.get("crosscheck"):
+        yield crosscheck_section(folder)
+    elif (folder / "attacks.csv").exists() or "attacks.csv" in manifest.get("files", ()):
         rows = read_table(folder / "attacks.csv", ["attack", "system", "outcome", "evidence"])
         text = "Each probe should succeed on its control, and be stopped under protection."
         yield Section("Probes", [text], tables=[Table("attacks", "Outcomes", rows)])
@@ -50,6 +53,8 @@ def _sections(folder: Path, manifest: Mapping[str, Any]) -> Iterator[Section]:
 
 
 def _title(manifest: Mapping[str, Any]) -> str:
+    if manifest.get("crosscheck"):
+        return "The QEMU backend beside gem5"
     if manifest.get("paper"):
         return str(manifest["paper"]["title"])
     workloads = dict.fromkeys(point["workload"]["name"] for point in manifest["points"])

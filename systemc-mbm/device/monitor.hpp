@@ -27,6 +27,11 @@ class Monitor : public sc_core::sc_module {
     uint64_t cache_bits() const { return cache_.storage_bits(); }
     uint64_t fifo_bits() const { return fifo_.storage_bits(); }
 
+    // For a checkpoint, when it is not busy: its registers. Its cache comes back empty.
+    using Saved = Registers::Values;
+    Saved save() { return registers_.save(); }
+    void restore(const Saved& saved) { registers_.restore(saved); }
+
     void add_waves(sc_core::sc_trace_file* file) const;
 
   private:

@@ -23,6 +23,24 @@ class Registers : public sc_core::sc_module {
 
     bool is_busy() const { return !fifo_.is_empty() || ring_.is_writing(); }
 
+    using Values = std::array<uint64_t, MBM_TAIL / word_bytes + 1>;
+
+    Values save() {
+        Values values{};
+        for (size_t index = 0; index < values.size(); ++index)
+            values[index] = read(index * word_bytes);
+        return values;
+    }
+
+    // Into a monitor that has not run.
+    void restore(const Values& values) {
+        for (uint64_t offset = 0; setting(offset) != nullptr; offset += word_bytes)
+            *setting(offset) = values[offset / word_bytes];
+        const uint64_t status = values[MBM_STATUS / word_bytes];
+        ring_.restore(status & MBM_STATUS_HEAD, values[MBM_TAIL / word_bytes],
+                      (status & MBM_STATUS_LOST) >> MBM_STATUS_LOST_SHIFT);
+    }
+
   private:
     void on_access(tlm::tlm_generic_payload& payload, sc_core::sc_time& /*delay*/) {
         uint64_t value = 0;

@@ -57,6 +57,15 @@ class Ring : public Clocked {
         wake_after();
     }
 
+    void restore(uint32_t saved_head, uint32_t saved_tail, uint64_t lost) {
+        head = saved_head;
+        tail = saved_tail;
+        overflowed_ = lost;
+        landed_ = head >= tail ? head - tail : head + layout_.ring_slots - tail;
+        events_.assign(landed_, {now(), now()});
+        wake_after();
+    }
+
   private:
     struct Event {
         sc_core::sc_time seen_at;

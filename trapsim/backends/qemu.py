@@ -6,11 +6,15 @@ import shutil
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import NamedTuple
-
-from pydantic import BaseModel
 
 from trapsim.backends import x86_machine
+from trapsim.backends.outcome import Account as Account
+from trapsim.backends.outcome import CheckSummary as CheckSummary
+from trapsim.backends.outcome import ExitCost as ExitCost
+from trapsim.backends.outcome import Moment as Moment
+from trapsim.backends.outcome import MonitorCounts as MonitorCounts
+from trapsim.backends.outcome import Outcome as Outcome
+from trapsim.backends.outcome import Stack as Stack
 from trapsim.config.point import Point
 from trapsim.config.values import MIB
 from trapsim.guest import Boot
@@ -22,68 +26,6 @@ TRANSLATION_CACHE_MIB = 64
 # Where the virt machine loads a kernel.
 KERNEL_ADDRESS = 0x4020_0000
 KERNEL_ADDRESSES = {"aarch64": KERNEL_ADDRESS, "x86_64": 0x100_0000}
-
-
-class Account(BaseModel):
-    region: str
-    context: str
-    domain: int
-    metrics: dict[str, int]
-    counters: list[int] = []
-
-
-class CheckSummary(BaseModel):
-    accesses: int
-    faults: int
-    tolerated: int
-    violations: int
-    first_violations: list[str]
-
-
-class MonitorCounts(BaseModel):
-    regions: dict[str, dict[str, int | float]]
-    whole_run: dict[str, int | float]
-
-
-class ExitCost(NamedTuple):
-    region: str
-    reason: str
-    times: int
-    cycles: int
-
-
-class Stack(NamedTuple):
-    region: str
-    context: str
-    functions: str
-    cycles: int
-    instructions: int
-
-
-class Moment(NamedTuple):
-    kind: str
-    cycle: int
-    context: str
-    domain: int
-    reason: str
-
-
-class Outcome(BaseModel):
-    error: str
-    status: int | None = None
-    is_window_end: bool = False
-    open_region: str | None = None
-    region_instructions: int = 0
-    accounts: list[Account] = []
-    alarms: dict[str, int] = {}
-    check: CheckSummary | None = None
-    monitor: MonitorCounts | None = None
-    exits: list[ExitCost] = []
-    stacks: list[Stack] = []
-    timeline: list[Moment] = []
-    riders: list["Outcome"] = []
-    # For a rider: why its numbers do not hold, and it must be run alone.
-    diverged: str = ""
 
 
 def plugin_option(library: Path, *arguments: str) -> list[str]:

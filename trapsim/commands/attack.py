@@ -2,10 +2,11 @@
 """`trapsim attack`: each probe on a fresh guest, under the system and under its control."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from pathlib import Path
 
-from trapsim.commands.terminal import show, show_table
+from trapsim.backends.gem5_binary import Gem5
+from trapsim.commands.terminal import note, show, show_table
 from trapsim.config.point import Point, resolve
 from trapsim.config.system import Attack, Control, System, all_systems
 from trapsim.config.workload import load_workload
@@ -15,6 +16,7 @@ from trapsim.simulate import Run, failure, simulate
 
 COLUMNS = ("attack", "system", "outcome", "evidence")
 TIMEOUT_SECONDS = 600
+GEM5_PATIENCE = 10
 
 
 def _logged_line(pattern: str, console: str, report: str) -> str | None:
@@ -52,39 +54,33 @@ def _judge(run: Run, attack: Attack) -> tuple[str, str]:
     )
 
 
-def _plan(system: System) -> list[tuple[str, str, Point]]:
+def _plan(system: System, gem5: Gem5 | None = None) -> list[tuple[str, str, Point]]:
     plan = []
     for name, attack in system.attacks.items():
+        if gem5 and attack.needs_dma:
+            note(f"Skipping {name}: gem5's board has no device that does DMA.")
+            continue
         control = attack.control or Control(name=system.baseline, system=system.baseline)
         probe = load_workload(attack.workload)
-        which = {"workload.probe": name}
-        plan.append(
-            (
-                name,
-                control.name,
-                resolve(
-                    control.system, probe, system.default_machine, {**control.settings, **which}
-                ),
-            )
+        pair: tuple[tuple[str, System | str, Mapping[str, object]], ...] = (
+            (control.name, control.system, control.settings),
+            (system.name, system, attack.settings),
         )
-        plan.append(
-            (
-                name,
-                system.name,
-                resolve(system, probe, system.default_machine, {**attack.settings, **which}),
-            )
-        )
+        for label, under, own in pair:
+            settings = {**own, "workload.probe": name}
+            point = resolve(under, probe, system.default_machine, settings, gem5=gem5)
+            plan.append((name, label, point))
     return plan
 
 
-def attack_system(system: System, out: Path, force: bool) -> None:
+def attack_system(system: System, out: Path, force: bool, gem5: Gem5 | None = None) -> None:
     if not system.attacks:
         protected = ", ".join(other.name for other in all_systems() if other.attacks)
         raise InputError(f"{system.name} protects nothing, so it has no probes. Try {protected}.")
-    plan = _plan(system)
+    plan = _plan(system, gem5)
     with result_folder(out, force) as folder:
         places = [(point, folder / "runs" / f"{name}-{label}") for name, label, point in plan]
-        runs = simulate(places, timeout=TIMEOUT_SECONDS)
+        runs = simulate(places, timeout=TIMEOUT_SECONDS * (GEM5_PATIENCE if gem5 else 1))
         rows = [
             (name, label, *_judge(run, system.attacks[name]))
             for (name, label, _), run in zip(plan, runs, strict=True)

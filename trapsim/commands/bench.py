@@ -9,7 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from trapsim.backends import qemu
+from trapsim.backends.gem5_binary import Gem5
 from trapsim.build.targets import ensure_for
+from trapsim.commands.bench_gem5 import GEM5_SPEED, gem5_speed, show_gem5_speeds
 from trapsim.commands.bench_sweeps import bitmap_sweep_ratio, tlb_sweep_share
 from trapsim.commands.terminal import note, show, show_table
 from trapsim.config.point import Point, machine_for, resolve
@@ -171,6 +173,7 @@ def bench(
     repeats: int,
     as_json: bool,
     machine: str | None = None,
+    gem5: Gem5 | None = None,
 ) -> None:
     """Of several platforms, each row names its system. No two rows have the same `workload`."""
     is_chosen = system or machine or settings
@@ -190,6 +193,9 @@ def bench(
         if name == MONITORED and isa == "aarch64":
             extras = _measure_extras(point, settings, built, repeats)
             speeds |= extras
+        if gem5 and isa == "aarch64":
+            note(f"Timing {name} on gem5")
+            speeds[GEM5_SPEED] = gem5_speed(point, gem5)
         which = {"system": point.system.name} if len(platforms) > 1 else {}
         if any(row["workload"] == name for row in results):
             name = f"{name}/{isa}/{point.system.name}"
@@ -205,5 +211,6 @@ def bench(
         for point, row in zip(points, results, strict=True)
     )
     show_table(title, columns, rows, text_columns=3)
+    show_gem5_speeds(results)
     if extras:
         _show_extras(extras)

@@ -6,13 +6,14 @@ import shutil
 from collections.abc import Iterator
 
 from trapsim.backends import qemu
+from trapsim.backends.gem5_binary import TESTED_VERSION, find_gem5, named_gem5
 from trapsim.build import host
 from trapsim.build.debian import host_mirror
 from trapsim.build.linux import PORTS
 from trapsim.build.targets import ensure_for
 from trapsim.bundle.record import Record, this_bundle
 from trapsim.commands.terminal import show, show_table
-from trapsim.errors import TrapsimError
+from trapsim.errors import InputError, TrapsimError
 from trapsim.paths import BUNDLE, cache_dir
 
 PROGRAMS, HEADERS = host.PROGRAMS, host.HEADERS
@@ -50,14 +51,29 @@ def _describe(bundle: Record) -> None:
     show(f"\nCache: {cache_dir()}")
 
 
-def doctor() -> None:
+def _examine_gem5(given: str | None) -> None:
+    """It is optional, so only one that was named can fail."""
+    try:
+        found = find_gem5(given)
+    except InputError as error:
+        if named_gem5(given):
+            raise TrapsimError(str(error)) from None
+        show(f"Only --backend gem5 and crosscheck cannot run: {error}")
+        return
+    untested = "" if found.version == TESTED_VERSION else f" Only {TESTED_VERSION} is tested."
+    show(f"gem5: {found.path}, version {found.version}, with trapsim's extension.{untested}")
+
+
+def doctor(gem5: str | None = None) -> None:
     if bundle := this_bundle():
         _describe(bundle)
+        _examine_gem5(gem5)
         return
     findings = list(_findings())
     rows = [(what, "ok" if is_met else f"MISSING: {mend}") for what, is_met, mend in findings]
     show_table("", ["needed", "state"], rows, text_columns=2)
     show(f"\nCache: {cache_dir()}")
+    _examine_gem5(gem5)
     if not all(is_met for _, is_met, _ in findings):
         raise TrapsimError(
             "something is missing. In a checkout on Debian, any other ./sim command installs "

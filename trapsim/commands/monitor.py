@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """What `run` and `replay` print of the bus monitor."""
 
-from trapsim.backends.qemu import MonitorCounts
+from trapsim.backends.outcome import MonitorCounts
 from trapsim.commands.terminal import note, show_table
 
 COLUMNS = {

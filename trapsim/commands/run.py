@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from trapsim.backends.gem5_limits import replaced_parameters
 from trapsim.commands.monitor import LOSSES, show_monitor
 from trapsim.commands.terminal import note, show, show_table
 from trapsim.config.point import Point, bus_monitor_advice
@@ -39,7 +40,7 @@ def oddities(run: Run) -> Iterator[str]:
     for name, text in LOSSES.items():
         if outcome.monitor and (lost := outcome.monitor.whole_run[name]):
             yield f"the bus monitor's {text.format(lost)}"
-    if unmapped := sum(account.metrics["walk.unmapped"] for account in outcome.accounts):
+    if unmapped := sum(account.metrics.get("walk.unmapped", 0) for account in outcome.accounts):
         yield f"the model found no mapping for {unmapped} accesses. Run again with --check."
 
 
@@ -67,6 +68,9 @@ def warn_of_idle_settings(points: Iterable[Point], names: Iterable[str]) -> None
     )
     for text in dict.fromkeys(unmet):
         note(f"warning: {text}")
+    on_gem5 = (name for point in points if point.gem5 for name in replaced_parameters(point.settings))
+    if replaced := ", ".join(dict.fromkeys(on_gem5)):
+        note(f"note: gem5 has timing of its own in place of {replaced}.")
 
 
 def record_point(point: Point, out: Path, force: bool, timeout: float) -> tuple[Run, list[str]]:
@@ -87,6 +91,7 @@ def run_point(point: Point, out: Path, force: bool, timeout: float) -> None:
     for line in output[-OUTPUT_LINES_SHOWN:]:
         show(line[:200])
     title = f"{point.workload.name} on {point.system.name}, {point.machine.name}, seed {point.seed}"
+    title += ", gem5" if point.gem5 else ""
     show_table(title, ["region", "us", *COUNTS_SHOWN, "cycles/op"], _summary(run))
     if run.outcome.monitor:
         show_monitor(run.outcome.monitor)

@@ -37,6 +37,8 @@ class Experiment:
     measure: int = 0
     timeout: float = float("inf")
     alone: bool = False
+    backend: str = "qemu"
+    gem5: str | None = None
 
     @property
     def window(self) -> Window:
@@ -110,7 +112,7 @@ def _parse(key: str, given: object) -> object:
     match key:
         case "system" | "workload":
             return _words(key, given)
-        case "exec" | "machine":
+        case "exec" | "machine" | "backend" | "gem5":
             return _word(key, given)
         case "seed":
             return tuple(values.parse(key, SEEDS, word) for word in _words(key, given))
@@ -137,6 +139,8 @@ def _beside(folder: Path, table: files.Table) -> files.Table:
         table["workload"] = tuple(found("workload", name) for name in table["workload"])
     if "machine" in table:
         table["machine"] = found("machine", table["machine"])
+    if "gem5" in table:
+        table["gem5"] = str((folder / files.users_path(table["gem5"])).absolute())
     if "exec" in table:
         try:
             program, *arguments = shlex.split(table["exec"])
@@ -165,6 +169,8 @@ def experiment_of(file: str | os.PathLike[str] | None, options: Mapping[str, obj
     }
     if "workload" in given or "exec" in given:
         table |= {"workload": (), "exec": None}
+    if str(given.get("backend")).lower() == "qemu":
+        table |= {"gem5": None}
     merged = {key: table.get(key, {}) | given.get(key, {}) for key in ("set", "vary")}
     experiment = Experiment(**table | given | merged)
     if not experiment.system:

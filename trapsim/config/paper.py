@@ -137,7 +137,7 @@ class Paper(Experiment):
         return self
 
 
-def _in_one_boot(name: str, workloads: Sequence[Workload]) -> Workload:
+def in_one_boot(name: str, workloads: Sequence[Workload]) -> Workload:
     """Each one's region `main` takes its name. An argument that several have is shared."""
     table: dict[str, Any] = {"name": name, "arguments": {}, "environment": {}, "settings": {}}
     lists = ("packages", "keep", "files", "expect", "kernel_arguments")
@@ -176,7 +176,7 @@ def _in_one_boot(name: str, workloads: Sequence[Workload]) -> Workload:
 def points_of(paper: Paper, experiment: Experiment, scale: Scale) -> list[Point]:
     workloads = [load_workload(name) for name in experiment.workloads]
     if experiment.share_boot:
-        workloads = [_in_one_boot("+".join(experiment.workloads), workloads)]
+        workloads = [in_one_boot("+".join(experiment.workloads), workloads)]
     points = []
     for seed in scale.seeds:
         for name in (name for name in experiment.systems if name not in scale.leaves_out):

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from trapsim.backends.gem5_binary import Gem5
+from trapsim.backends.gem5_board import parts_of
 from trapsim.config import geometry
 from trapsim.config.machine import Machine, load_machine, shipped_machines
 from trapsim.config.parameters import PARAMETERS, Parameter
@@ -47,6 +49,12 @@ class Point:
     riders: tuple[Mapping[str, Value], ...] = ()
     # The content of each parameter that names a file.
     texts: Mapping[str, str] = field(default_factory=dict)
+    # With none, it runs on QEMU.
+    gem5: Gem5 | None = None
+
+    @property
+    def backend(self) -> str:
+        return "gem5" if self.gem5 else "qemu"
 
     @property
     def has_bus_monitor(self) -> bool:
@@ -153,6 +161,19 @@ def _check_vm_count(point: Point) -> None:
         )
 
 
+def _check_gem5(point: Point) -> None:
+    if point.machine.isa != "aarch64":
+        raise InputError(
+            f"the gem5 backend runs aarch64, and the machine {point.machine.name} is "
+            f"{point.machine.isa}. Use --backend qemu."
+        )
+    options = {"--check": point.check, "--profile": point.profile, "--trace": point.traces}
+    for option, is_given in options.items():
+        if is_given:
+            raise InputError(f"gem5 has no {option}. Leave it out, or use --backend qemu.")
+    parts_of(point.settings)
+
+
 def _unknown_parameter(name: str, known: Mapping[str, Parameter], system: System) -> InputError:
     for other in all_systems():
         if name in other.parameters:
@@ -186,6 +207,7 @@ def resolve(
     window: Window | None = None,
     traces: Iterable[str] = (),
     profile: bool = False,
+    gem5: Gem5 | None = None,
 ) -> Point:
     system = load_system(system) if isinstance(system, str) else system
     machine = machine if isinstance(machine, Machine) else machine_for(system, machine)
@@ -210,10 +232,12 @@ def resolve(
         load_script(system.script).check(values, texts)
     window = window or Window()
     point = Point(
-        system, machine, workload, values, seed, check, window, traced, profile, (), texts
+        system, machine, workload, values, seed, check, window, traced, profile, (), texts, gem5
     )
     _check_isa(point)
     _check_vm_count(point)
+    if gem5:
+        _check_gem5(point)
     for need in system.needs:
         if not need.only_warns and not need.is_met(values):
             raise InputError(need.otherwise)

@@ -35,6 +35,8 @@ class Attack(files.Record):
     # An alarm is then not enough: the act must also have had no effect.
     must_block: bool = False
     workload: str = "probe"
+    # gem5's board has no device that does DMA.
+    needs_dma: bool = False
 
 
 class BusMonitorSwitch(files.Record):

@@ -9,14 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from trapsim.backends import qemu
 from trapsim.build.steps import cores
 from trapsim.build.targets import TARGETS, ensure_for, for_isa
 from trapsim.commands.run import warn_of_idle_settings
 from trapsim.config.experiment import Experiment
 from trapsim.errors import InputError, TrapsimError, tail
 from trapsim.results import MANIFEST, default_folder, require_outside, result_folder
-from trapsim.simulate import LOGS
+from trapsim.simulate import LOGS, targets_of
 from trapsim.sweeps.folder import Finished, failures_of, write_sweep
 from trapsim.sweeps.grid import Grid, grid_of
 from trapsim.sweeps.plan import jobs_of
@@ -105,9 +104,10 @@ def run_sweep(
     with result_folder(out, force, may_widen=True) as folder:
         earlier, store = _earlier_keys(out), Store.opened()
         with _pool(jobs, scheduler, folder) as pool:
-            isa = grid.cells[0].point.machine.isa  # a sweep has one machine
-            ensure_for(isa, *qemu.TARGETS)
-            artifacts = {name: TARGETS[for_isa(name, isa)]() for name in qemu.TARGETS}
+            first = grid.cells[0].point  # a sweep has one machine and one backend
+            isa, targets = first.machine.isa, targets_of(first)
+            ensure_for(isa, *targets)
+            artifacts = {name: TARGETS[for_isa(name, isa)]() for name in targets}
             planned = jobs_of(grid.cells, artifacts, experiment.alone)
             # A rider that diverged is there under the key of its own run.
             lost = earlier - {job.key for job in planned}

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import product
 
+from trapsim.backends.gem5_binary import Gem5, gem5_for
 from trapsim.config.experiment import MOST_POINTS, Experiment, too_many
 from trapsim.config.machine import Machine
 from trapsim.config.parameters import PARAMETERS, Parameter
@@ -56,7 +57,7 @@ def _pairs(experiment: Experiment) -> Iterator[tuple[System, Machine, Workload]]
 
 
 def _cells(
-    experiment: Experiment, system: System, machine: Machine, workload: Workload
+    experiment: Experiment, gem5: Gem5 | None, system: System, machine: Machine, workload: Workload
 ) -> Iterator[Cell]:
     known = _parameters_of(system, workload)
     fixed = {
@@ -89,6 +90,7 @@ def _cells(
             check=experiment.check,
             window=experiment.window,
             profile=experiment.profile,
+            gem5=gem5,
         )
         point.require_room_for(file_bytes)
         if not point.has_bus_monitor:
@@ -118,7 +120,8 @@ def grid_of(experiment: Experiment) -> Grid:
         if name not in known:
             system, machine, workload = pairs[0]
             resolve(system, workload, machine, {name: ""})  # refuses it, with the nearest name
-    cells = [cell for pair in pairs for cell in _cells(experiment, *pair)]
+    gem5 = gem5_for(experiment.backend, experiment.gem5)
+    cells = [cell for pair in pairs for cell in _cells(experiment, gem5, *pair)]
     for name in experiment.vary:
         if not any(name in cell.varied for cell in cells):
             raise InputError(

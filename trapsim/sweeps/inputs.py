@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from trapsim import guest_packages
+from trapsim.backends import gem5
 from trapsim.build.cache import Artifact, content_key, file_hash
 from trapsim.config.point import Point
 from trapsim.paths import PACKAGE, ROOT
@@ -81,6 +82,7 @@ def hashes_here(point: Point, artifacts: Mapping[str, Artifact]) -> dict[str, st
         "driver": _driver_hash(),
         "script": _script_hash(point.system.script),
         **built,
+        **({f"gem5 {k}": v for k, v in gem5.hashes(point.gem5).items()} if point.gem5 else {}),
         "packages": _packages_hash(point) if all(built.values()) else "",
         WORKLOAD_FILES: files_hash(files) if all(path.exists() for path in files) else "",
     }
@@ -107,6 +109,6 @@ class Inputs:
     def key(self, point: Point, base_key: str = "") -> str:
         """The name of its result: when run alone, or when riding on that base."""
         own = {field.name: getattr(point, field.name) for field in fields(point)}
-        own |= {"system": "", "machine": "", "workload": ""}
+        own |= {"system": "", "machine": "", "workload": "", "gem5": ""}
         own["settings"] = sorted(point.settings.items())
         return _digest([self.shared, own, base_key])

@@ -44,6 +44,8 @@ class Batch:
 
 
 def _why_it_cannot_ride(point: Point) -> str:
+    if point.gem5:
+        return "it runs on gem5"
     if point.profile:
         return "it is profiled"
     if point.workload.is_self_timed:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from queue import SimpleQueue
 
-from trapsim.backends.qemu import Outcome
+from trapsim.backends.outcome import Outcome
 from trapsim.commands.terminal import note
 from trapsim.sweeps.plan import Batch, Job, batches_of
 from trapsim.sweeps.pool import Pool

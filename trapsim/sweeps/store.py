@@ -12,7 +12,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from trapsim.backends.qemu import Outcome
+from trapsim.backends.outcome import Outcome
 from trapsim.errors import InputError
 from trapsim.paths import cache_dir
 from trapsim.results import writing_to

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "base/cast.hh"
+#include "gem5-ext/markers.hh"
+#include "gem5-ext/observer.hh"
+#include "gem5-ext/watch.hh"
+#include "mem/cache/base.hh"
+
+namespace gem5::trapsim
+{
+namespace
+{
+
+/** The timing CPU does one thing at a time: a fetch, and then any access. */
+class SimpleWatch : public Watch
+{
+  public:
+    explicit SimpleWatch(Observer &observer)
+        : Watch(observer), decoder(*safe_cast<Decoder *>(
+                               observer.cpu.getContext(0)->getDecoderPtr()))
+    {
+        const auto &p = observer.params();
+        listen<CacheAccessProbeArg>(*p.l1i, "Miss",
+                                    [this](auto &) { fetchMissed = true; });
+        for (const char *point : {"Hit", "Miss"}) {
+            listen<CacheAccessProbeArg>(*p.l1d, point, [this](auto &access) {
+                request = access.pkt->req;
+                accessed = this->observer.cpu.curCycle();
+            });
+        }
+        listen<uint64_t>(observer.cpu, "RetiredInstsPC",
+                         [this](auto &pc) { retired(pc); });
+    }
+
+    void
+    delayed(const RequestPtr &req, const Waits &more) override
+    {
+        waits.tlb += more.tlb;
+        waits.walk += more.walk;
+        waits.nestedWalk += more.nestedWalk;
+    }
+
+  private:
+    void
+    retired(Addr pc)
+    {
+        observer.enter(pc);
+        CycleStack &stack = observer.stack;
+        const StaticInst &inst = decoder.latest();
+        const std::optional<Cause> own = causeOf(inst);
+        const uint64_t last = observer.cpu.curCycle() - 1;
+        const uint64_t fetched = request ? std::min(accessed, last) : last;
+
+        stack.wait(fetched, std::exchange(waits, {}));
+        if (std::exchange(fetchMissed, false) && restart != Cause::Idle)
+            stack.wait(fetched, Cause::Fetch);
+        stack.wait(fetched, restart.value_or(Cause::Dispatch));
+        if (const RequestPtr req = std::exchange(request, {}))
+            stack.wait(last, own.value_or(sourceOf(*req, req->getAccessDepth())));
+        restart = inst.isQuiesce() ? own : std::nullopt;
+        observer.retire(pc, inst, false);
+    }
+
+    const Decoder &decoder;
+    Waits waits;
+    bool fetchMissed = false;
+    RequestPtr request;
+    uint64_t accessed = 0;
+};
+
+} // anonymous namespace
+
+std::unique_ptr<Watch>
+watchSimple(Observer &observer)
+{
+    return std::make_unique<SimpleWatch>(observer);
+}
+
+} // namespace gem5::trapsim

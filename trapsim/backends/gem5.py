@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The gem5 backend: its command line, and what its script reads and writes."""
+
+import json
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+
+from trapsim.backends.gem5_binary import EXTENSION, Gem5, binary_hash
+from trapsim.backends.gem5_board import boot_parts_of, parts_of
+from trapsim.backends.gem5_statistics import outcome_of, statistics_for
+from trapsim.backends.outcome import Outcome
+from trapsim.build.cache import content_key, file_hash, source_files
+from trapsim.config.point import Point
+from trapsim.guest import Boot
+from trapsim.paths import cache_dir
+from trapsim.tables import write_csv
+
+TARGETS = ("linux", "guest-programs")
+WORK, JOB, RESULT = "gem5-work", "job.json", "result.json"
+STATISTICS, CONFIGURATION, BLOCKS = "stats.txt", "config.ini", "stats-blocks.csv"
+
+
+def hashes(gem5: Gem5) -> dict[str, str]:
+    """Of what runs besides the guest."""
+    scripts = content_key([], source_files("gem5-ext/run/*.py"))
+    return {"backend": binary_hash(gem5), "scripts": scripts}
+
+
+def timed_command(point: Point, gem5: Gem5, boot: Boot) -> list[str]:
+    """Also writes the script's job beside the initramfs."""
+    command = [
+        gem5.path,
+        *("--quiet", "--listener-mode=off", f"--outdir={WORK}"),
+        *(f"--stats-file=text://{STATISTICS}?desc=False", "--json-config=", "--dot-config="),
+        *(str(EXTENSION / "run/main.py"), JOB),
+    ]
+    booted = {
+        "command_line": boot.command_line,
+        "memory_bytes": boot.memory_bytes,
+        "seed": point.seed,
+        "has_monitor": point.has_bus_monitor,
+        "always_on": point.settings["model.always_on"],
+        "boot_parts": boot_parts_of(point.settings),
+    }
+    images = (file_hash(boot.kernel), file_hash(boot.initramfs))
+    key = content_key([json.dumps(booted), *images, *hashes(gem5).values()])
+    parts = parts_of(point.settings)
+    parts["observer"]["statistics"] = statistics_for(point.settings)
+    job = booted | {
+        "kernel": str(boot.kernel),
+        "initramfs": boot.initramfs.name,
+        "parts": parts,
+        "window": asdict(point.window),
+        "checkpoint": str(cache_dir() / "checkpoints" / key),
+        "command": command,
+    }
+    (boot.initramfs.parent / JOB).write_text(json.dumps(job))
+    return command
+
+
+def take_outcome(point: Point, folder: Path) -> tuple[Outcome, tuple[str, ...]] | None:
+    """With the names of gem5's own files, which stay. None if it ended without an outcome."""
+    if not (folder / RESULT).exists():
+        return None
+    result = json.loads((folder / RESULT).read_text())
+    kept = (STATISTICS, CONFIGURATION, BLOCKS) if result["dumps"] else ()
+    if kept:
+        for name in (STATISTICS, CONFIGURATION):
+            (folder / WORK / name).rename(folder / name)
+        blocks = ((n, region) for n, regions in enumerate(result["dumps"], 1) for region in regions)
+        write_csv(folder / BLOCKS, ("block", "region"), blocks)
+    return outcome_of(result, point.settings), kept
+
+
+def remove_work(folder: Path) -> None:
+    shutil.rmtree(folder / WORK, ignore_errors=True)
+    for name in (JOB, RESULT):
+        (folder / name).unlink(missing_ok=True)

@@ -1,0 +1,141 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""gem5's statistics as our metrics."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from trapsim.backends.outcome import Account, ExitCost, MonitorCounts, Outcome
+from trapsim.config.metrics import all_metrics
+from trapsim.config.values import Value
+
+OBSERVER, MMU = "system.observer", "system.cpu.mmu"
+CAUSES, TAKEN = f"{OBSERVER}.stack.causes", f"{OBSERVER}.taken"
+RETURNS, AWAY_CYCLES = f"{OBSERVER}.returns", f"{OBSERVER}.awayCycles"
+NESTED_TLB = f"{MMU}.stage2_itb"
+EXIT = "exit_"
+NANOSECOND = 1000  # in gem5's ticks
+
+# Each metric is the sum of its statistics. One that starts with "-" is taken away.
+SUMS: dict[str, tuple[str, ...]] = {
+    "cycles": (f"{OBSERVER}.stack.cycles",),
+    "instructions": (f"{OBSERVER}.instructions",),
+    "loads": (f"{OBSERVER}.loads",),
+    "stores": (f"{OBSERVER}.stores",),
+    "branches": (f"{OBSERVER}.branches",),
+    "branch.mispredictions": (f"{OBSERVER}.mispredictions",),
+    # As in our model, an access that joins a miss on its way is no further miss.
+    "cache.l1i.misses": ("system.l1i.demandMshrMisses::total",),
+    "cache.l1d.misses": ("system.l1d.demandMshrMisses::total",),
+    "cache.l2.misses": ("system.l2.overallMshrMisses::total",),
+    "cache.l3.misses": ("system.l3.overallMshrMisses::total",),
+    "cache.prefetches": (
+        *("system.l1i.overallMshrMisses::total", "-system.l1i.demandMshrMisses::total"),
+        *("system.l1d.overallMshrMisses::total", "-system.l1d.demandMshrMisses::total"),
+    ),
+    "dram.reads": ("system.memory.numReads::total",),
+    "dram.writes": ("system.memory.numWrites::total",),
+    "uncached.accesses": ("system.l1d.overallMshrUncacheable::total",),
+    "tlb.l1i.misses": (f"{MMU}.itb.misses::total",),
+    "tlb.l1d.misses": (f"{MMU}.dtb.misses::total",),
+    "tlb.l2.misses": (f"{MMU}.l2_shared.misses::total",),
+    "tlb.flushes": (f"{OBSERVER}.flushes",),
+    "tlb.invalidations": (f"{OBSERVER}.invalidations",),
+    "walks": (f"{MMU}.walk.walks",),
+    "walk.refs": (f"{MMU}.walk.references",),
+    "walk.nested_refs": (f"{MMU}.walk.nestedReferences",),
+    "walk.cycles": (f"{MMU}.walk.cycles",),
+    # gem5 counts a hit on an upper-level entry among its hits.
+    "walk_cache.hits": (f"{MMU}.walk_cache.partialHits", f"{NESTED_TLB}.partialHits"),
+    "nested_tlb.hits": (f"{NESTED_TLB}.hits::total", f"-{NESTED_TLB}.partialHits"),
+    "nested_tlb.misses": (f"{NESTED_TLB}.misses::total", f"{NESTED_TLB}.partialHits"),
+}
+
+
+def _sums_for(settings: Mapping[str, Value]) -> dict[str, tuple[str, ...]]:
+    absent = {
+        "cache.l3.misses": not settings["cache.l3.size"],
+        "branch.mispredictions": settings["core.model"] == "simple",
+    }
+    return {metric: terms for metric, terms in SUMS.items() if not absent.get(metric)}
+
+
+def statistics_for(settings: Mapping[str, Value]) -> list[str]:
+    """Those that the observer must keep apart by context."""
+    terms = (term.removeprefix("-") for terms in _sums_for(settings).values() for term in terms)
+    return [*dict.fromkeys(terms), CAUSES, TAKEN, RETURNS, AWAY_CYCLES]
+
+
+def _elements(statistics: Mapping[str, int], vector: str) -> dict[str, int]:
+    pairs = (name.partition("::")[::2] for name in statistics)
+    return {element: statistics[f"{name}::{element}"] for name, element in pairs if name == vector}
+
+
+def _reason(element: str) -> str:
+    is_exit = element.startswith(EXIT)
+    return f"exits.{element.removeprefix(EXIT)}" if is_exit else f"exceptions.{element}"
+
+
+def metrics_of(statistics: Mapping[str, int], settings: Mapping[str, Value]) -> dict[str, int]:
+    """In the order of their declarations. What gem5 does not count is absent."""
+    metrics = {
+        metric: sum(-statistics[t[1:]] if t[0] == "-" else statistics[t] for t in terms)
+        for metric, terms in _sums_for(settings).items()
+    }
+    metrics |= {f"cycles.{cause}": n for cause, n in _elements(statistics, CAUSES).items()}
+    taken = {_reason(element): n for element, n in _elements(statistics, TAKEN).items()}
+    metrics |= taken | {"exits": sum(n for name, n in taken.items() if name.startswith("exits."))}
+    metrics["operations"] = statistics.get("operations", 0)
+    return {name: metrics[name] for name in all_metrics() if name in metrics}
+
+
+def monitor_metrics(counts: Mapping[str, float]) -> dict[str, int | float]:
+    """As systemc-mbm/host/report.cpp has them: a mean of nothing is left out."""
+    means = {
+        "mbm.bitmap_cache.hit_rate": (100 * counts["hits"], counts["hits"] + counts["misses"]),
+        "mbm.fifo.occupancy": (counts["entry_time"], counts["time"]),
+        "mbm.detection_latency": (counts["detection_time"] / NANOSECOND, counts["events"]),
+        "mbm.delivery_latency": (counts["delivery_time"] / NANOSECOND, counts["delivered"]),
+    }
+    whole = {
+        "mbm.writes": counts["writes"],
+        "mbm.events": counts["events"],
+        "mbm.interrupts": counts["interrupts"],
+        "mbm.bitmap_cache.hits": counts["hits"],
+        "mbm.bitmap_cache.misses": counts["misses"],
+        "mbm.bitmap.reads": counts["bitmap_reads"],
+        "mbm.fifo.peak": counts["peak"],
+        "mbm.fifo.stall_time": -(-counts["stall_time"] // NANOSECOND),
+        "mbm.fifo.drops": counts["drops"],
+        "mbm.ring.overflows": counts["overflows"],
+        "mbm.bitmap_cache.storage_bits": counts["cache_bits"],
+        "mbm.storage_bits": counts["cache_bits"] + counts["fifo_bits"],
+    }
+    metrics: dict[str, int | float] = {name: int(value) for name, value in whole.items()}
+    metrics |= {name: round(total / count, 6) for name, (total, count) in means.items() if count}
+    return {name: metrics[name] for name in all_metrics() if name in metrics}
+
+
+def _exit_costs(accounts: list[dict[str, Any]]) -> Iterator[ExitCost]:
+    for region in dict.fromkeys(account["region"] for account in accounts):
+        own = [account["statistics"] for account in accounts if account["region"] == region]
+        for element in _elements(own[0], RETURNS):
+            times, cycles = (
+                sum(statistics[f"{vector}::{element}"] for statistics in own)
+                for vector in (RETURNS, AWAY_CYCLES)
+            )
+            if times:
+                yield ExitCost(region, _reason(element), times, cycles)
+
+
+def outcome_of(result: Mapping[str, Any], settings: Mapping[str, Value]) -> Outcome:
+    """`result` is what gem5-ext/run/recording.py gives."""
+    accounts = [
+        Account(**account, metrics=metrics_of(account["statistics"], settings))
+        for account in result["accounts"]
+    ]
+    monitor = None
+    if whole_run := result["monitor_whole_run"]:
+        regions = {name: monitor_metrics(own) for name, own in result["monitor_regions"].items()}
+        monitor = MonitorCounts(regions=regions, whole_run=monitor_metrics(whole_run))
+    exits = list(_exit_costs(result["accounts"]))
+    return Outcome(**{**result, "accounts": accounts}, monitor=monitor, exits=exits)

@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""What a backend reports of one run."""
+
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+
+class Account(BaseModel):
+    region: str
+    context: str
+    domain: int
+    metrics: dict[str, int]
+    counters: list[int] = []
+
+
+class CheckSummary(BaseModel):
+    accesses: int
+    faults: int
+    tolerated: int
+    violations: int
+    first_violations: list[str]
+
+
+class MonitorCounts(BaseModel):
+    regions: dict[str, dict[str, int | float]]
+    whole_run: dict[str, int | float]
+
+
+class ExitCost(NamedTuple):
+    region: str
+    reason: str
+    times: int
+    cycles: int
+
+
+class Stack(NamedTuple):
+    region: str
+    context: str
+    functions: str
+    cycles: int
+    instructions: int
+
+
+class Moment(NamedTuple):
+    kind: str
+    cycle: int
+    context: str
+    domain: int
+    reason: str
+
+
+class Outcome(BaseModel):
+    error: str
+    status: int | None = None
+    is_window_end: bool = False
+    open_region: str | None = None
+    region_instructions: int = 0
+    accounts: list[Account] = []
+    alarms: dict[str, int] = {}
+    check: CheckSummary | None = None
+    monitor: MonitorCounts | None = None
+    exits: list[ExitCost] = []
+    stacks: list[Stack] = []
+    timeline: list[Moment] = []
+    riders: list["Outcome"] = []
+    # For a rider: why its numbers do not hold, and it must be run alone.
+    diverged: str = ""
