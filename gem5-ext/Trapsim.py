@@ -125,7 +125,8 @@ class TrapsimTimedMmu(ArmMMU):
     walk_port = RequestPort("Where the walks enter the caches")
 
     contiguous_hint = Param.Bool("One entry covers 16 that carry the hint")
-    l2_latency = Param.Cycles("What a lookup in the L2 TLB adds")
+    l2_code_cycles = Param.Cycles("How long a fetch waits for a lookup in the L2 TLB")
+    l2_data_cycles = Param.Cycles("How long a load or a store does")
     concurrent_walks = Param.Unsigned("Walks in flight")
     start_cycles = Param.Cycles("What a walk takes besides its references")
     step_cycles = Param.Cycles("What a reference takes besides the caches' time")

@@ -21,12 +21,20 @@ class Accounts
 
     /** A vector gives a column for each element, unless it ends in ::total. */
     void follow(const std::string &name);
-    const std::vector<std::string> &columns() const { return names; }
+    const std::vector<std::string> &
+    columns() const
+    {
+        return names;
+    }
 
     /** All that was counted since the last call is this owner's. */
     void settle(Owner owner);
     /** All that was counted since the last call is no one's. */
-    void rebase() { last = read(); }
+    void
+    rebase()
+    {
+        last = read();
+    }
     Sums take();
 
   private:

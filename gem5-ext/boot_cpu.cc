@@ -25,7 +25,8 @@ BootCpu::init()
 uint8_t *
 BootCpu::hostAddress(Addr address) const
 {
-    return address - ramStart < ramBytes ? ram + (address - ramStart) : nullptr;
+    return address - ramStart < ramBytes ? ram + (address - ramStart)
+                                         : nullptr;
 }
 
 Tick
@@ -62,7 +63,8 @@ BootCpu::fetchInstMem()
 BootMmu::BootMmu(const Params &p)
     : Mmu(p), flushes(safe_cast<const statistics::ScalarInfo *>(
                   p.dtb->resolveStat("flushTlb")))
-{}
+{
+}
 
 void
 BootMmu::resetStats()

@@ -46,19 +46,23 @@ struct Write
 
 BusMonitor::BusMonitor(const Params &p)
     : BasicPioDevice(p, RegisterBytes), cpuSide(*this), memSide(*this),
-      requestor(p.system->getRequestorId(this)), interrupt(*p.interrupt->get()),
+      requestor(p.system->getRequestorId(this)),
+      interrupt(*p.interrupt->get()),
       monitor(new MonitorSocket(
           {p.period, p.fifo_depth, p.drops_when_full, p.cache_entries,
            p.cache_ways, p.cache_line, p.cache_policy},
           {[this](auto... access) { return accessMemory(access...); },
-           [this](bool level) { level ? interrupt.raise() : interrupt.clear(); },
+           [this](bool level) {
+               level ? interrupt.raise() : interrupt.clear();
+           },
            [this] {
                isHeld = false;
                reopenAt(takenUntil);
            }})),
       reopening([this] { reopen(); }, name()),
       draining([this] { awaitIdle(); }, name())
-{}
+{
+}
 
 Port &
 BusMonitor::getPort(const std::string &port_name, PortID index)
@@ -163,7 +167,8 @@ BusMonitor::accessRegister(PacketPtr pkt)
     return pioDelay;
 }
 
-/** Its own accesses never wait. Each takes the bus from the core for a slot. */
+/** Its own accesses never wait. Each takes the bus from the core for a slot.
+ */
 Tick
 BusMonitor::accessMemory(bool is_write, Addr address, uint8_t *data,
                          unsigned bytes)

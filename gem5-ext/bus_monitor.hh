@@ -23,8 +23,16 @@ class BusMonitor : public BasicPioDevice
     PARAMS(TrapsimBusMonitor);
     explicit BusMonitor(const Params &p);
 
-    Tick read(PacketPtr pkt) override { return accessRegister(pkt); }
-    Tick write(PacketPtr pkt) override { return accessRegister(pkt); }
+    Tick
+    read(PacketPtr pkt) override
+    {
+        return accessRegister(pkt);
+    }
+    Tick
+    write(PacketPtr pkt) override
+    {
+        return accessRegister(pkt);
+    }
 
     /** With `time`, the ticks that the counts cover. */
     std::map<std::string, double> takeCounts();
@@ -41,7 +49,8 @@ class BusMonitor : public BasicPioDevice
       public:
         explicit CpuSide(BusMonitor &tap)
             : ResponsePort(tap.name() + ".cpu_side"), tap(tap)
-        {}
+        {
+        }
 
       protected:
         Tick recvAtomic(PacketPtr pkt) override;
@@ -59,7 +68,8 @@ class BusMonitor : public BasicPioDevice
       public:
         explicit MemSide(BusMonitor &tap)
             : RequestPort(tap.name() + ".mem_side"), tap(tap)
-        {}
+        {
+        }
 
       protected:
         bool recvTimingResp(PacketPtr pkt) override;

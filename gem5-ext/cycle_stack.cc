@@ -36,7 +36,8 @@ void
 CycleStack::wait(uint64_t until, Cause cause)
 {
     if (until > clock)
-        causes[static_cast<size_t>(cause)] += until - std::exchange(clock, until);
+        causes[static_cast<size_t>(cause)] +=
+            until - std::exchange(clock, until);
 }
 
 void

@@ -44,8 +44,16 @@ class CycleStack : public statistics::Group
   public:
     explicit CycleStack(statistics::Group *parent);
 
-    uint64_t now() const { return clock; }
-    void restartAt(uint64_t cycle) { clock = taken = cycle; }
+    uint64_t
+    now() const
+    {
+        return clock;
+    }
+    void
+    restartAt(uint64_t cycle)
+    {
+        clock = taken = cycle;
+    }
 
     void wait(uint64_t until, Cause cause);
     /** For `length`, but not past `until`. */

@@ -13,17 +13,49 @@ class Encoding
   public:
     explicit Encoding(const StaticInst &inst) : word(inst.getEMI()) {}
 
-    bool isExceptionReturn() const { return word == 0xd69f03e0; }
-    bool isTlbInvalidation() const { return is(0xfff8f000, 0xd5088000); }
+    bool
+    isExceptionReturn() const
+    {
+        return word == 0xd69f03e0;
+    }
+    bool
+    isTlbInvalidation() const
+    {
+        return is(0xfff8f000, 0xd5088000);
+    }
     /** Of a TLB invalidation. */
-    bool namesAnAddress() const { return word & 0x20; }
-    bool isZeroing() const { return is(0xffffffe0, 0xd50b7420); }
-    bool isCacheMaintenance() const { return is(0xfff8f000, 0xd5087000); }
-    bool isRegisterAccess() const { return is(0xffd00000, 0xd5100000); }
-    bool isStateWrite() const { return is(0xfff8f01f, 0xd500401f); }
+    bool
+    namesAnAddress() const
+    {
+        return word & 0x20;
+    }
+    bool
+    isZeroing() const
+    {
+        return is(0xffffffe0, 0xd50b7420);
+    }
+    bool
+    isCacheMaintenance() const
+    {
+        return is(0xfff8f000, 0xd5087000);
+    }
+    bool
+    isRegisterAccess() const
+    {
+        return is(0xffd00000, 0xd5100000);
+    }
+    bool
+    isStateWrite() const
+    {
+        return is(0xfff8f01f, 0xd500401f);
+    }
 
   private:
-    bool is(uint32_t mask, uint32_t match) const { return (word & mask) == match; }
+    bool
+    is(uint32_t mask, uint32_t match) const
+    {
+        return (word & mask) == match;
+    }
 
     uint32_t word;
 };

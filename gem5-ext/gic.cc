@@ -38,7 +38,8 @@ setBit(std::vector<uint32_t> &bank, uint32_t line, bool value)
 
 Gic::Gic(const Params &p)
     : BaseGic(p), virtualGic([this](uint32_t line) { deactivate(line); })
-{}
+{
+}
 
 bool
 Gic::supportsVersion(GicVersion version)
@@ -99,7 +100,8 @@ Gic::writeWord(Addr address, uint32_t value, uint32_t lanes)
     else if (p.virtual_control.contains(address))
         virtualGic.writeControl(address - p.virtual_control.start(), value);
     else if (p.virtual_interface.contains(address))
-        virtualGic.writeInterface(address - p.virtual_interface.start(), value);
+        virtualGic.writeInterface(address - p.virtual_interface.start(),
+                                  value);
     else if (physical.write(address - p.cpu_interface.start(), value))
         deactivate(value & LineMask);
 }

@@ -28,8 +28,16 @@ class Gic : public BaseGic
 
     void sendInt(uint32_t line) override;
     void clearInt(uint32_t line) override;
-    void sendPPInt(uint32_t line, uint32_t cpu) override { sendInt(line); }
-    void clearPPInt(uint32_t line, uint32_t cpu) override { clearInt(line); }
+    void
+    sendPPInt(uint32_t line, uint32_t cpu) override
+    {
+        sendInt(line);
+    }
+    void
+    clearPPInt(uint32_t line, uint32_t cpu) override
+    {
+        clearInt(line);
+    }
     bool supportsVersion(GicVersion version) override;
 
     void serialize(CheckpointOut &cp) const override;

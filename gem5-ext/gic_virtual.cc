@@ -77,18 +77,18 @@ uint32_t
 CpuInterface::read(uint32_t offset) const
 {
     switch (offset) {
-      case Control:
-        return control;
-      case PriorityMask:
-        return priorityMask;
-      case BinaryPoint:
-        return binaryPoint;
-      case ActivePriorities:
-        return activePriorities;
-      case Identity:
-        return Gicv2Identity;
-      default:
-        return 0;
+        case Control:
+            return control;
+        case PriorityMask:
+            return priorityMask;
+        case BinaryPoint:
+            return binaryPoint;
+        case ActivePriorities:
+            return activePriorities;
+        case Identity:
+            return Gicv2Identity;
+        default:
+            return 0;
     }
 }
 
@@ -153,10 +153,10 @@ uint32_t
 VirtualGic::maintenanceCauses() const
 {
     const bool conditions[] = {
-        listsWhere(hasEnded) != 0,  popCount(listsWhere(isInUse)) <= 1,
-        control >= OneUnlistedEnd,  listsWhere(isPending) == 0,
-        (guest.control & 1) != 0,   (guest.control & 1) == 0,
-        (guest.control & 2) != 0,   (guest.control & 2) == 0,
+        listsWhere(hasEnded) != 0, popCount(listsWhere(isInUse)) <= 1,
+        control >= OneUnlistedEnd, listsWhere(isPending) == 0,
+        (guest.control & 1) != 0,  (guest.control & 1) == 0,
+        (guest.control & 2) != 0,  (guest.control & 2) == 0,
     };
     uint32_t causes = 0;
     for (size_t index = 0; index < std::size(conditions); index++)
@@ -175,25 +175,25 @@ uint32_t
 VirtualGic::readControl(uint32_t offset) const
 {
     switch (offset) {
-      case HypervisorControl:
-        return control;
-      case Type:
-        return FiveBitPriorities | (lists.size() - 1);
-      case GuestControl:
-        return guest.control | guest.binaryPoint << 21 |
-               guest.priorityMask << 24;
-      case Maintenance:
-        return maintenanceCauses();
-      case EndedLists:
-        return listsWhere(hasEnded);
-      case EmptyLists:
-        return ~(listsWhere(isInUse) | listsWhere(hasEnded)) &
-               mask(lists.size());
-      case GuestPriorities:
-        return guest.activePriorities;
-      default:
-        const uint32_t index = (offset - FirstList) / sizeof(uint32_t);
-        return index < lists.size() ? lists[index] : 0;
+        case HypervisorControl:
+            return control;
+        case Type:
+            return FiveBitPriorities | (lists.size() - 1);
+        case GuestControl:
+            return guest.control | guest.binaryPoint << 21 |
+                   guest.priorityMask << 24;
+        case Maintenance:
+            return maintenanceCauses();
+        case EndedLists:
+            return listsWhere(hasEnded);
+        case EmptyLists:
+            return ~(listsWhere(isInUse) | listsWhere(hasEnded)) &
+                   mask(lists.size());
+        case GuestPriorities:
+            return guest.activePriorities;
+        default:
+            const uint32_t index = (offset - FirstList) / sizeof(uint32_t);
+            return index < lists.size() ? lists[index] : 0;
     }
 }
 

@@ -53,9 +53,14 @@ class VirtualGic : public Serializable
   public:
     explicit VirtualGic(std::function<void(uint32_t)> deactivate_physical)
         : deactivatePhysical(std::move(deactivate_physical))
-    {}
+    {
+    }
 
-    bool isInterrupting() { return next() != nullptr; }
+    bool
+    isInterrupting()
+    {
+        return next() != nullptr;
+    }
     bool needsMaintenance() const;
 
     uint32_t readControl(uint32_t offset) const;

@@ -10,28 +10,20 @@
 namespace gem5::trapsim
 {
 
-/** Reports writes of system registers, by which exceptions are seen. */
+/**
+ * Gives Linux and KVM the registers of a Cortex-A57 where gem5's mislead
+ * them, and reports each write, by which exceptions are seen.
+ */
 class Isa : public ArmISA::ISA
 {
   public:
     PARAMS(TrapsimIsa);
-    explicit Isa(const Params &p) : ISA(p)
-    {
-        // KVM takes back no debug version under Armv8's, and gem5 gives 0.
-        constexpr RegVal Armv8Debug = 0x00010066;
-        InitReg(ArmISA::MISCREG_ID_DFR0).reset(Armv8Debug);
-        clear();
-    }
+    explicit Isa(const Params &p);
+
+    RegVal readMiscReg(RegIndex index) override;
+    void setMiscReg(RegIndex index, RegVal value) override;
 
     std::function<void(RegIndex, RegVal)> onWrite;
-
-    void
-    setMiscReg(RegIndex index, RegVal value) override
-    {
-        ISA::setMiscReg(index, value);
-        if (onWrite)
-            onWrite(index, value);
-    }
 };
 
 } // namespace gem5::trapsim

@@ -22,7 +22,8 @@ constexpr uint32_t LastHint = 5; // SEVL
 bool
 isLaterHint(uint32_t word)
 {
-    return insertBits(word, 11, 5, 0) == NopWord && bits(word, 11, 5) > LastHint;
+    return insertBits(word, 11, 5, 0) == NopWord &&
+           bits(word, 11, 5) > LastHint;
 }
 
 class MarkerInst : public ArmISA::ArmStaticInst
@@ -70,7 +71,8 @@ Markers::take()
 
 Decoder::Decoder(const Params &p)
     : ArmISA::Decoder(p), marker(new MarkerInst(*p.markers))
-{}
+{
+}
 
 StaticInstPtr
 Decoder::decode(PCStateBase &pc)

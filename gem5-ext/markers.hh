@@ -39,7 +39,11 @@ class Decoder : public ArmISA::Decoder
     StaticInstPtr decode(PCStateBase &pc) override;
 
     /** On a simple CPU, the instruction that is executing. */
-    const StaticInst &latest() const { return *latestInst; }
+    const StaticInst &
+    latest() const
+    {
+        return *latestInst;
+    }
 
   private:
     StaticInstPtr marker;

@@ -13,23 +13,14 @@ class Mmu : public ArmISA::MMU
   public:
     using ArmISA::MMU::MMU;
 
+    Fault translateAtomic(const RequestPtr &req, ThreadContext *tc,
+                          Mode mode) override;
+
     /** Each of the two keeps its own ports, and starts empty. */
-    void
-    takeOverFrom(BaseMMU *old_mmu) override
-    {
-        flushAll();
-        invalidateMiscReg();
-    }
+    void takeOverFrom(BaseMMU *old_mmu) override;
 
     /** Reads the registers again if they have changed. */
-    const CachedState &
-    refresh(ThreadContext *tc)
-    {
-        // gem5 would go on with the first VMID that stage 2 saw.
-        if (!s1State.miscRegValid)
-            s2State.miscRegValid = false;
-        return updateMiscReg(tc, NormalTran, false);
-    }
+    const CachedState &refresh(ThreadContext *tc);
 };
 
 } // namespace gem5::trapsim

@@ -71,7 +71,11 @@ class MonitorSocket::Module : public sc_core::sc_module
     tlm::tlm_generic_payload registerAccess;
 
   private:
-    void onInterrupt() { board.interrupt(line.read()); }
+    void
+    onInterrupt()
+    {
+        board.interrupt(line.read());
+    }
 
     void
     onAccess(tlm::tlm_generic_payload &payload, sc_time &delay)
@@ -97,7 +101,8 @@ class MonitorSocket::Module : public sc_core::sc_module
 
 MonitorSocket::MonitorSocket(const Design &design, Board board)
     : module(new Module("bus_monitor", design, std::move(board)))
-{}
+{
+}
 
 MonitorSocket::~MonitorSocket() = default;
 

@@ -55,7 +55,7 @@ class O3Watch : public Watch
 
   private:
     /** From dispatch to the cycle before commit, for the quickest. */
-    static constexpr uint64_t ShortestTrip = 3;
+    static constexpr uint64_t ShortestTrip = 2;
 
     /** What the first instruction of a line waited for. */
     struct Line
@@ -75,8 +75,16 @@ class O3Watch : public Watch
         Cause source = Cause::L1d;
     };
 
-    uint64_t now() const { return observer.cpu.curCycle(); }
-    Life &lifeOf(InstSeqNum number) { return lives[number % lives.size()]; }
+    uint64_t
+    now() const
+    {
+        return observer.cpu.curCycle();
+    }
+    Life &
+    lifeOf(InstSeqNum number)
+    {
+        return lives[number % lives.size()];
+    }
 
     void
     requested(const RequestPtr &req)
@@ -99,9 +107,11 @@ class O3Watch : public Watch
         unsigned misses = pkt.req->getAccessDepth();
         // It missed once, but joined a miss that was on its way further out.
         const auto &latencies = observer.params().outer_latencies;
-        const uint64_t taken = observer.cpu.ticksToCycles(curTick() - pkt.req->time());
+        const uint64_t taken =
+            observer.cpu.ticksToCycles(curTick() - pkt.req->time());
         while (misses > 0 && misses <= latencies.size() &&
-               taken - sum(lifeOf(inst.seqNum).waits) > 3 * latencies[misses - 1])
+               taken - sum(lifeOf(inst.seqNum).waits) >
+                   3 * latencies[misses - 1])
             misses++;
         const Cause source = sourceOf(*pkt.req, misses);
         lifeOf(inst.seqNum).source = source;
@@ -164,8 +174,8 @@ class O3Watch : public Watch
         if (kind.isNonSpeculative() || kind.isStoreConditional() ||
             kind.isReadBarrier() || kind.isWriteBarrier())
             stack.wait(std::min(slowStoreDone, until), slowStore);
-        stack.wait(until,
-                   own.value_or(kind.isMemRef() ? life.source : Cause::Execute));
+        stack.wait(until, own.value_or(kind.isMemRef() ? life.source
+                                                       : Cause::Execute));
     }
 
     std::vector<Life> lives = std::vector<Life>(1 << 14);

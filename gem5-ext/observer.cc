@@ -19,14 +19,16 @@ Observer::Observer(const Params &p)
     : SimObject(p), cpu(*p.cpu), stack(this),
       mmu(*safe_cast<TimedMmu *>(cpu.params().mmu)), tallies(this),
       crossing([this] { crossed(); }, name())
-{}
+{
+}
 
 void
 Observer::regProbeListeners()
 {
     for (const std::string &statistic : params().statistics)
         accounts.follow(statistic);
-    watch = dynamic_cast<o3::CPU *>(&cpu) ? watchO3(*this) : watchSimple(*this);
+    watch =
+        dynamic_cast<o3::CPU *>(&cpu) ? watchO3(*this) : watchSimple(*this);
     safe_cast<Isa *>(thread()->getIsaPtr())->onWrite =
         [this](RegIndex index, RegVal value) { wrote(index, value); };
     mmu.onDelay = [this](auto &req, auto &fault, auto &waits) {
@@ -47,6 +49,7 @@ Observer::start()
     watch->restart = is_asleep ? Cause::Idle : Cause::Serialise;
     rebase();
     readMode();
+    accounts.take();
 }
 
 void
@@ -140,7 +143,8 @@ Observer::count(const StaticInst &inst, bool was_mispredicted)
         tallies.mispredictions += was_mispredicted;
     }
     if (encoding.isTlbInvalidation())
-        (encoding.namesAnAddress() ? tallies.invalidations : tallies.flushes)++;
+        (encoding.namesAnAddress() ? tallies.invalidations
+                                   : tallies.flushes)++;
 }
 
 /**
@@ -160,11 +164,9 @@ Observer::wrote(RegIndex index, RegVal value)
             stack.wait(cpu.curCycle(), Cause::Idle);
         cross(entry->isExit ? params().exit_cycles : params().entry_cycles,
               entry->isExit ? Cause::Exit : Cause::Exception);
-    } else if ((index == MISCREG_ESR_EL1 || index == MISCREG_ESR_EL2) && entry) {
+    } else if ((index == MISCREG_ESR_EL1 || index == MISCREG_ESR_EL2) &&
+               entry) {
         entry->syndrome = value;
-    } else if (index == MISCREG_VTTBR_EL2) {
-        // gem5's TLBs would learn the VMID only with the next translation.
-        mmu.refresh(thread());
     }
 }
 

@@ -33,11 +33,27 @@ class Observer : public SimObject
     void stop();
     void declareMonitor(Addr first, Addr end, unsigned level);
     void placeWorkload(bool is_in_vm);
-    Accounts::Owner currentOwner() const { return owner; }
-    uint64_t retired() const { return retiredInAll; }
+    Accounts::Owner
+    currentOwner() const
+    {
+        return owner;
+    }
+    uint64_t
+    retired() const
+    {
+        return retiredInAll;
+    }
     /** Returns to the script once retired() is this. */
-    void stopAfter(uint64_t count) { stopAt = count; }
-    std::vector<std::string> columns() const { return accounts.columns(); }
+    void
+    stopAfter(uint64_t count)
+    {
+        stopAt = count;
+    }
+    std::vector<std::string>
+    columns() const
+    {
+        return accounts.columns();
+    }
     Accounts::Sums takeAccounts();
     void rebase();
     /** @} */
@@ -80,7 +96,11 @@ class Observer : public SimObject
         uint64_t cycle;
     };
 
-    ThreadContext *thread() const { return cpu.getContext(0); }
+    ThreadContext *
+    thread() const
+    {
+        return cpu.getContext(0);
+    }
     void count(const StaticInst &inst, bool was_mispredicted);
     void wrote(RegIndex index, RegVal value);
     void cross(Cycles cycles, Cause cause);

@@ -55,7 +55,8 @@ class SimpleWatch : public Watch
             stack.wait(fetched, Cause::Fetch);
         stack.wait(fetched, restart.value_or(Cause::Dispatch));
         if (const RequestPtr req = std::exchange(request, {}))
-            stack.wait(last, own.value_or(sourceOf(*req, req->getAccessDepth())));
+            stack.wait(last,
+                       own.value_or(sourceOf(*req, req->getAccessDepth())));
         restart = inst.isQuiesce() ? own : std::nullopt;
         observer.retire(pc, inst, false);
     }

@@ -34,26 +34,26 @@ reasonFor(std::optional<uint64_t> syndrome, bool is_exit)
         return is_exit ? exit : other;
     };
     switch (static_cast<Class>(bits(*syndrome, 31, 26))) {
-      case Class::SVC_64:
-        return either(Reason::ExitOther, Reason::SystemCall);
-      case Class::HVC_64:
-        return either(Reason::ExitHypercall);
-      case Class::TRAPPED_MSR_MRS_64:
-        return either(Reason::ExitSystemRegister);
-      case Class::TRAPPED_WFI_WFE:
-        return either(Reason::ExitHalt);
-      case Class::TRAPPED_SIMD_FP:
-        return either(Reason::ExitFloatingPoint);
-      case Class::PREFETCH_ABORT_LOWER_EL:
-      case Class::PREFETCH_ABORT_CURR_EL:
-      case Class::DATA_ABORT_LOWER_EL:
-      case Class::DATA_ABORT_CURR_EL:
-        return either(Reason::ExitNestedFault,
-                      bits(*syndrome, 5, 0) < FirstExternalAbort
-                          ? Reason::PageFault
-                          : Reason::Other);
-      default:
-        return either(Reason::ExitOther);
+        case Class::SVC_64:
+            return either(Reason::ExitOther, Reason::SystemCall);
+        case Class::HVC_64:
+            return either(Reason::ExitHypercall);
+        case Class::TRAPPED_MSR_MRS_64:
+            return either(Reason::ExitSystemRegister);
+        case Class::TRAPPED_WFI_WFE:
+            return either(Reason::ExitHalt);
+        case Class::TRAPPED_SIMD_FP:
+            return either(Reason::ExitFloatingPoint);
+        case Class::PREFETCH_ABORT_LOWER_EL:
+        case Class::PREFETCH_ABORT_CURR_EL:
+        case Class::DATA_ABORT_LOWER_EL:
+        case Class::DATA_ABORT_CURR_EL:
+            return either(Reason::ExitNestedFault,
+                          bits(*syndrome, 5, 0) < FirstExternalAbort
+                              ? Reason::PageFault
+                              : Reason::Other);
+        default:
+            return either(Reason::ExitOther);
     }
 }
 

@@ -19,7 +19,8 @@ constexpr unsigned ContiguousShift = 4;
 bool
 isPiece(const ArmISA::TlbEntry &entry)
 {
-    const unsigned levels_below = enums::ArmLookupLevel::L3 - entry.lookupLevel;
+    const unsigned levels_below =
+        enums::ArmLookupLevel::L3 - entry.lookupLevel;
     return entry.N < ArmISA::PageShift + LevelBits * levels_below;
 }
 
@@ -81,7 +82,8 @@ TimedMmu::drain()
 TimedMmu::WalkerPort::WalkerPort(TimedMmu &mmu, const std::string &name,
                                  bool is_nested)
     : ResponsePort(mmu.name() + "." + name), mmu(mmu), isNested(is_nested)
-{}
+{
+}
 
 Tick
 TimedMmu::WalkerPort::recvAtomic(PacketPtr pkt)
@@ -109,7 +111,8 @@ TimedMmu::note(PacketPtr pkt, bool is_nested)
     if (is_nested && dtbStage2 == &freeStage2)
         return;
     const auto flags = pkt->req->getFlags() & Request::UNCACHEABLE;
-    references.push_back({pkt->getAddr(), flags | Request::PT_WALK, is_nested});
+    references.push_back(
+        {pkt->getAddr(), flags | Request::PT_WALK, is_nested});
     if (!is_nested) {
         lastDescriptor = pkt->getLE<uint64_t>();
         nestedTlb.trim();
@@ -146,7 +149,8 @@ TimedMmu::translate(const Access &access, bool was_delayed)
     lastDescriptor = 0;
     ArmISA::TLB &stage2 = is_combined ? freeStage2 : nestedTlb;
     useStage2(stage2, stage2);
-    const Fault fault = Mmu::translateAtomic(access.req, access.tc, access.mode);
+    const Fault fault =
+        Mmu::translateAtomic(access.req, access.tc, access.mode);
     useStage2(nestedTlb, freeStage2);
 
     const bool has_missed = l1.misses() != l1_misses || !references.empty();
@@ -169,11 +173,15 @@ TimedMmu::translate(const Access &access, bool was_delayed)
         delayed++;
         access.translation->markDelayed();
     }
-    const auto done = [=](const Waits &waits) { finish(access, fault, waits); };
+    const auto done = [=](const Waits &waits) {
+        finish(access, fault, waits);
+    };
+    const Cycles lookup = access.mode == Execute ? params().l2_code_cycles
+                                                 : params().l2_data_cycles;
     if (is_early)
         timer.join(key.va, done);
     else if (has_missed)
-        timer.add(reach, references, done);
+        timer.add(lookup, reach, references, done);
     else
         done({});
 }
@@ -192,9 +200,10 @@ ArmISA::TlbEntry::Lookup
 TimedMmu::keyOf(const Access &access, const CachedState &state)
 {
     Entry::Lookup key;
-    key.va = purifyTaggedAddr(
-        access.req->getVaddr(), access.tc, state.exceptionLevel,
-        static_cast<ArmISA::TCR>(state.ttbcr), access.mode == Execute, s1State);
+    key.va = purifyTaggedAddr(access.req->getVaddr(), access.tc,
+                              state.exceptionLevel,
+                              static_cast<ArmISA::TCR>(state.ttbcr),
+                              access.mode == Execute, s1State);
     key.asn = state.asid;
     key.vmid = state.vmid;
     key.functional = true;

@@ -33,7 +33,11 @@ class TimedMmu : public Mmu
     std::function<void(const RequestPtr &, const Fault &, const Waits &)>
         onDelay;
 
-    void holdFetch(Tick until) { fetchHeldUntil = until; }
+    void
+    holdFetch(Tick until)
+    {
+        fetchHeldUntil = until;
+    }
 
     void translateTiming(const RequestPtr &req, ThreadContext *tc,
                          Translation *translation, Mode mode) override;
@@ -56,8 +60,15 @@ class TimedMmu : public Mmu
         Tick recvAtomic(PacketPtr pkt) override;
         void recvFunctional(PacketPtr pkt) override;
         bool recvTimingReq(PacketPtr pkt) override;
-        void recvRespRetry() override {}
-        AddrRangeList getAddrRanges() const override { return {}; }
+        void
+        recvRespRetry() override
+        {
+        }
+        AddrRangeList
+        getAddrRanges() const override
+        {
+            return {};
+        }
 
       private:
         TimedMmu &mmu;

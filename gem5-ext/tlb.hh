@@ -25,13 +25,33 @@ class Tlb : public ArmISA::TLB
 
     /** These three are statistics, and start again when those do. */
     Counter misses() const;
-    Counter inserts() const { return stats.inserts.value(); }
-    Counter flushes() const { return stats.flushTlb.value(); }
+    Counter
+    inserts() const
+    {
+        return stats.inserts.value();
+    }
+    Counter
+    flushes() const
+    {
+        return stats.flushTlb.value();
+    }
 
-    Entry &newest() { return table[0]; }
-    unsigned tablesHeld() const { return tables; }
+    Entry &
+    newest()
+    {
+        return table[0];
+    }
+    unsigned
+    tablesHeld() const
+    {
+        return tables;
+    }
 
-    void trim() { trim(params().tables); }
+    void
+    trim()
+    {
+        trim(params().tables);
+    }
     void trim(unsigned most_tables);
     void dropIf(const std::function<bool(const Entry &)> &test);
 

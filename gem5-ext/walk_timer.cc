@@ -19,12 +19,14 @@ WalkTimer::WalkTimer(SimObject &owner, const TrapsimTimedMmuParams &p)
       ADD_STAT(references, Count::get(), "Descriptors read, of both stages"),
       ADD_STAT(nestedReferences, Count::get(), "Those of stage 2"),
       ADD_STAT(cycles, Cycle::get(), "The duration of all walks")
-{}
+{
+}
 
 WalkTimer::Port::Port(SimObject &owner, WalkTimer &timer)
     : QueuedRequestPort(owner.name() + ".walk_port", requests, snoops),
       timer(timer), requests(owner, *this), snoops(owner, *this)
-{}
+{
+}
 
 bool
 WalkTimer::Port::recvTimingResp(PacketPtr pkt)
@@ -52,12 +54,13 @@ WalkTimer::find(Addr address)
 }
 
 void
-WalkTimer::add(Reach reach, std::vector<Reference> read, Done done)
+WalkTimer::add(Cycles lookup, Reach reach, std::vector<Reference> read,
+               Done done)
 {
-    const Place miss =
-        misses.insert(misses.end(), {reach, std::move(read), {std::move(done)}});
-    miss->waits.tlb = params.l2_latency;
-    after(params.l2_latency, [this, miss] { lookedUp(miss); });
+    const Place miss = misses.insert(
+        misses.end(), {reach, std::move(read), {std::move(done)}});
+    miss->waits.tlb = lookup;
+    after(lookup, [this, miss] { lookedUp(miss); });
 }
 
 void

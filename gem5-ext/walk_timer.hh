@@ -46,12 +46,25 @@ class WalkTimer : public statistics::Group
 
     WalkTimer(SimObject &owner, const TrapsimTimedMmuParams &p);
 
-    RequestPort &port() { return walkPort; }
-    bool isIdle() const { return misses.empty(); }
+    RequestPort &
+    port()
+    {
+        return walkPort;
+    }
+    bool
+    isIdle() const
+    {
+        return misses.empty();
+    }
 
     /** With no references, it hit in the L2 TLB. */
-    void add(Reach reach, std::vector<Reference> references, Done done);
-    bool isOnItsWay(Addr address) { return find(address) != misses.end(); }
+    void add(Cycles lookup, Reach reach, std::vector<Reference> references,
+             Done done);
+    bool
+    isOnItsWay(Addr address)
+    {
+        return find(address) != misses.end();
+    }
     void join(Addr address, Done done);
 
     void after(Cycles delay, std::function<void()> action);

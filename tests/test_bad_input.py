@@ -42,7 +42,7 @@ def refused(tmp_path):
         ([*RUN, "--set", "vm.page_size=64K"], "4K or 2M"),
         ([*RUN, "--set", "memory.size=1T"], "128M to 8G"),
         ([*RUN, "--machine", "juno-a75"], "Did you mean 'juno-a57'"),
-        ([*RUN, "--backend", "gem5"], "Use --backend qemu"),
+        ([*RUN, "--backend", "bochs"], "Known: gem5, qemu"),
         ([*RUN, "--measure", "lots"], "--measure"),
         ([*RUN, "--seed", "-1"], "--seed"),
         ([*RUN, "--exec", "x"], "either --workload or --exec"),

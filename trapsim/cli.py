@@ -252,7 +252,8 @@ def attack(
 @app.command()
 def crosscheck(
     system: Annotated[
-        list[str] | None, typer.Option(metavar="S1,S2", help="By default those of Hypernel's paper.")
+        list[str] | None,
+        typer.Option(metavar="S1,S2", help="By default those of Hypernel's paper."),
     ] = None,
     workload: Annotated[
         list[str] | None,

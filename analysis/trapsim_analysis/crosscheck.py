@@ -128,7 +128,9 @@ def tables_of(rows: pd.DataFrame) -> Iterator[Table]:
         if len(sizes := judged[judged["quantity"] == name]["difference"].abs()):
             yield Table(str(name), title_of(own), by_item(own).reset_index(), 1)
             aim, label = own["aim"].iloc[0], f"{name}, {own['unit'].iloc[0]}"
-            summary.append([label, aim, len(sizes), (sizes <= aim).sum(), sizes.median(), sizes.max()])
+            summary.append(
+                [label, aim, len(sizes), (sizes <= aim).sum(), sizes.median(), sizes.max()]
+            )
     if summary:
         columns = ["quantity", "aim", "cases", "within it", "median", "worst"]
         yield Table("agreement", "Agreement", pd.DataFrame(summary, columns=columns), 1)

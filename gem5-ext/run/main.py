@@ -38,7 +38,11 @@ Markers = list[list[int]]
 def _stops(system: Any, recording: Recording) -> Iterator[Markers]:
     """Runs the guest, and gives its markers at each stop. Ends gem5 if the guest has halted."""
     terminal = Path(m5.options.outdir) / system.terminal.path()
-    with terminal.open("rb") as source, CONSOLE.open("ab", 0) as console, OUTPUT.open("ab", 0) as out:
+    with (
+        terminal.open("rb") as source,
+        CONSOLE.open("ab", 0) as console,
+        OUTPUT.open("ab", 0) as out,
+    ):
         recent, ticks = b"", 0
         while True:
             # A switch of CPUs may have run into a marker already.
@@ -88,7 +92,9 @@ def _boot(job: Job, recording: Recording, checkpoint: Path) -> None:
     shutil.rmtree(partial, ignore_errors=True)
     m5.checkpoint(str(partial))
     shutil.copy(CONSOLE, partial)
-    (partial / BOOT_RECORD).write_text(json.dumps({"markers": seen, "monitor": recording.whole_run}))
+    (partial / BOOT_RECORD).write_text(
+        json.dumps({"markers": seen, "monitor": recording.whole_run})
+    )
     partial.rename(checkpoint)
 
 

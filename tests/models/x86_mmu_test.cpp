@@ -142,8 +142,8 @@ TEST(X86Walk, UnderEptsRuleATableMustBeWritableOnlyToSetAnAccessedBit) {
     for (const unsigned walk_cache_entries : {0U, 32U}) {
         X86Rig rig{{{"tlb.tagging", "vpid"}, {"walk_cache.entries", walk_cache_entries}}};
         const uint64_t root = rig.pc.nested_tables(page_shift);
-        const uint64_t table = rig.pc.last_table_of(here);
-        rig.pc.map_in(root, table, table | pte::user, page_shift);
+        const uint64_t place = rig.pc.last_table_of(here);
+        rig.pc.map_in(root, place, place | pte::user, page_shift);
         rig.pc.map(here, frame, pte::user_data | pte::accessed);
         rig.run_guest(1, root);
         EXPECT_FALSE(rig.allows(here, rights::read));

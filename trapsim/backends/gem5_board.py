@@ -21,14 +21,14 @@ WIDEST = 12
 WALK_ROOM = 32  # the entries that one walk can add to a TLB before it is trimmed
 
 # The cycles that gem5 takes of its own accord. tests/test_gem5.py measures their sums.
-CORE_CYCLES = {"ooo": 3, "simple": 1}  # of a load, outside the L1 cache
-LEVEL_CYCLES = 3  # of each further level, outside its lookup
-MEMORY_CYCLES = 3  # of the memory bus
-WALKER_CYCLES = 2  # of a walk's reference, outside the L2 cache's lookup
-REDIRECT_CYCLES = 5  # from a wrong prediction's discovery until its target is fetched
-LATE_TARGET_CYCLES = 3  # of a redirect by the decoder, besides the way there
-COMMIT_CYCLES = 4  # from dispatch to the earliest commit
-FETCH_CYCLES = 2
+CORE_CYCLES = {"ooo": 1, "simple": 1}  # of a load, outside the L1 cache
+LEVEL_CYCLES = 2  # of each further level, outside its lookup
+MEMORY_CYCLES = 2  # of the memory bus
+WALKER_CYCLES = 3  # of a walk's reference, outside the L2 cache's lookup
+REDIRECT_CYCLES = 3  # of a misprediction, outside the stages from fetch to dispatch
+REPLAY_CYCLES = 1  # for O3 to issue an access again once it has its translation
+LATE_TARGET_CYCLES = 2  # of a redirect by the decoder, besides the way there
+COMMIT_CYCLES = 3  # from dispatch to the earliest commit
 
 VECTOR_CLASSES = (
     *("SimdAdd", "SimdAddAcc", "SimdAlu", "SimdCmp", "SimdMisc", "SimdShift", "SimdShiftAcc"),
@@ -104,7 +104,10 @@ class _Translator:
     def caches(self) -> dict[str, Part]:
         code = self.prefetcher("TaggedPrefetcher", "prefetch.instruction_lines")
         data = self.prefetcher("StridePrefetcher", "prefetch.data_lines")
-        misses, code_misses = self["cache.l1d.miss_registers"], 3 + self["prefetch.instruction_lines"]
+        misses, code_misses = (
+            self["cache.l1d.miss_registers"],
+            3 + self["prefetch.instruction_lines"],
+        )
         # The machine file bounds the misses of the L1 data cache alone.
         ample = misses + code_misses + self["walk.concurrent"] + self["core.store_queue"]
         outer = {"mshrs": ample, "write_buffers": ample}
@@ -200,9 +203,11 @@ class _Translator:
         }
 
     def mmu(self) -> Part:
+        has_l2, replay = self["tlb.l2.entries"] != 0, REPLAY_CYCLES if self.is_o3 else 0
         return {
             "contiguous_hint": self.settings["tlb.contiguous_hint"],
-            "l2_latency": self["tlb.l2.latency"] if self["tlb.l2.entries"] else 0,
+            "l2_code_cycles": self["tlb.l2.latency"] if has_l2 else 0,
+            "l2_data_cycles": self.rest_of("tlb.l2.latency", replay, 0) if has_l2 else 0,
             "concurrent_walks": self["walk.concurrent"],
             "start_cycles": self["walk.start_cycles"],
             "step_cycles": self["cache.l2.latency"] - self.lookup_cycles("l2") - WALKER_CYCLES,
@@ -210,10 +215,10 @@ class _Translator:
 
     def observer(self) -> Part:
         # The pipeline's own refill, from the fetch on, and the cycles until that can start.
-        refill, soonest = FETCH_CYCLES - 1, 0
+        refill, soonest = 0, 0
         if self.is_o3:
-            soonest = REDIRECT_CYCLES - FETCH_CYCLES
-            refill = self["branch.mispredict_cycles"] - soonest + COMMIT_CYCLES - 1
+            refill = self["branch.mispredict_cycles"] - REDIRECT_CYCLES + COMMIT_CYCLES
+            soonest = REDIRECT_CYCLES
         names = {
             "entry_cycles": "exception.entry_cycles",
             "return_cycles": "exception.return_cycles",

@@ -68,7 +68,9 @@ def warn_of_idle_settings(points: Iterable[Point], names: Iterable[str]) -> None
     )
     for text in dict.fromkeys(unmet):
         note(f"warning: {text}")
-    on_gem5 = (name for point in points if point.gem5 for name in replaced_parameters(point.settings))
+    on_gem5 = (
+        name for point in points if point.gem5 for name in replaced_parameters(point.settings)
+    )
     if replaced := ", ".join(dict.fromkeys(on_gem5)):
         note(f"note: gem5 has timing of its own in place of {replaced}.")
 

@@ -60,4 +60,6 @@ def crosscheck_section(folder: Path) -> Section:
         "qemu and gem5 are results of their own."
     )
     most = len(crosscheck.QUANTITIES) + 2
-    return Section("Differences", [text], _pictures(rows, sides), crosscheck.tables_of(rows), (), most)
+    return Section(
+        "Differences", [text], _pictures(rows, sides), crosscheck.tables_of(rows), (), most
+    )

@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""What `crosscheck` runs, and its arithmetic. No gem5 is needed."""
+
+import pandas as pd
+import pytest
+
+from trapsim.backends.gem5_binary import Gem5
+from trapsim.config.crosscheck import pairs_of
+from trapsim.errors import InputError
+from trapsim_analysis.crosscheck import differences, extra_on_gem5, tables_of
+
+SOME_GEM5 = Gem5("gem5.opt", "24")
+
+
+def test_by_default_each_system_runs_table_1_and_three_applications_in_one_boot():
+    pairs = pairs_of(SOME_GEM5)
+    assert [(p.gem5.system.name, p.gem5.has_bus_monitor) for p in pairs] == [
+        ("kvm", False),
+        ("hypernel-word", True),
+        ("hypernel", False),
+        ("native", False),
+    ]
+    for qemu, gem5 in pairs:
+        assert (qemu.backend, gem5.backend) == ("qemu", "gem5")
+        assert (qemu.settings, qemu.workload) == (gem5.settings, gem5.workload)
+        assert gem5.workload.name == "kernel-ops+dhrystone+untar+apache"
+
+
+def test_a_setting_goes_to_the_points_that_have_it():
+    settings = {"hypernel.granularity": "page", "workload.thousands": 5}
+    pairs = pairs_of(SOME_GEM5, ["native,Hypernel"], ["adds", "stat"], None, settings)
+    assert [[name for name in settings if name in pair.gem5.settings] for pair in pairs] == [
+        ["workload.thousands"],
+        [],
+        ["hypernel.granularity", "workload.thousands"],
+        ["hypernel.granularity"],
+    ]
+    with pytest.raises(InputError, match="unknown parameter"):
+        pairs_of(SOME_GEM5, settings={"tlb.l2.entrys": 64})
+
+
+def stats(rows):
+    """From {(system, region): {metric: value}}. `kvm`'s baseline is `native`."""
+    return pd.DataFrame(
+        {"system": system, "workload": "w", "region": region, "metric": metric, "value": value}
+        | {"baseline": "native" if system == "kvm" else ""}
+        for (system, region), metrics in rows.items()
+        for metric, value in metrics.items()
+    )
+
+
+def side(native, kvm, **more):
+    return stats(
+        {
+            ("native", "main"): {"cycles": native + 500, "cycles.idle": 500, "cycles.base": native},
+            ("kvm", "main"): {
+                "cycles": kvm,
+                "cycles.base": 1000,
+                "cycles.exit": kvm - 1000,
+                **more,
+            },
+        }
+    )
+
+
+def test_differences_by_hand():
+    qemu = side(1000, 1100, **{"exits": 210, "exits.interrupt": 10, "tlb.l2.misses": 30})
+    gem5 = side(1250, 1500, **{"exits": 300, "exits.interrupt": 50, "tlb.l2.misses": 90})
+    rows = differences(qemu, gem5)
+    found = rows.set_index(["quantity", "system", "item"])["difference"]
+    assert found.dropna().to_dict() == pytest.approx(
+        {
+            ("traps", "kvm", "w"): -20,
+            ("cycles", "native", "w"): -20,
+            ("cycles", "kvm", "w"): -400 / 15,
+            ("overhead", "kvm", "w"): 10 - 20,
+        }
+    )
+    assert pd.isna(found["L2 TLB misses", "kvm", "w"])
+    agreement = list(tables_of(rows))[-1].frame.set_index("quantity")
+    assert list(agreement.loc["cycles, %"]) == pytest.approx(
+        [15, 2, 0, (20 + 400 / 15) / 2, 400 / 15]
+    )
+    assert extra_on_gem5(qemu, gem5).loc[("kvm", "w"), "exit"] == pytest.approx(400 / 15)
+
+
+def test_an_overhead_leaves_out_the_loops_own_cost():
+    def loops(kvm):
+        cycles = {("native", "op"): 300, ("native", "op-base"): 200}
+        cycles |= {("kvm", "op"): kvm, ("kvm", "op-base"): 250}
+        return stats({key: {"cycles": value} for key, value in cycles.items()})
+
+    rows = differences(loops(400), loops(360))
+    assert set(rows["item"]) == {"op"}
+    overhead = rows[rows["quantity"] == "overhead"].iloc[0]
+    assert (overhead["qemu"], overhead["gem5"]) == pytest.approx((50, 10))
