@@ -8,7 +8,7 @@
 namespace gem5::trapsim
 {
 
-/** In the order of the names in cycle_stack.cc. */
+/** In the order of the names in cycle_stack.cc, and nearer memory first. */
 enum class Cause
 {
     Base,

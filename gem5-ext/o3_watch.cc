@@ -145,6 +145,7 @@ class O3Watch : public Watch
         restart = is_wrong ? Cause::Branch : own;
         if (!restart && kind.isStoreConditional())
             restart = Cause::Serialise;
+        observer.accessed(kind.isLoad(), kind.isStore());
         observer.retire(pc, kind, is_wrong);
     }
 

@@ -109,12 +109,17 @@ Observer::enter(Addr pc)
 }
 
 void
+Observer::accessed(bool has_loaded, bool has_stored)
+{
+    hasLoaded |= has_loaded;
+    hasStored |= has_stored;
+}
+
+void
 Observer::retire(Addr pc, const StaticInst &inst, bool was_mispredicted)
 {
     stack.retireAt(cpu.curCycle());
     entry.reset();
-    hasLoaded |= inst.isLoad();
-    hasStored |= inst.isStore();
     if (inst.isMicroop() && !inst.isLastMicroop())
         return;
 
@@ -157,6 +162,11 @@ Observer::wrote(RegIndex index, RegVal value)
     if (!isRunning)
         return;
     if (index == MISCREG_ELR_EL1 || index == MISCREG_ELR_EL2) {
+        // An interrupt may follow a return at once.
+        if (crossing.scheduled()) {
+            deschedule(crossing);
+            crossed();
+        }
         entry = {thread()->pcState().instAddr()};
     } else if (index == MISCREG_CPSR && entry) {
         entry->isExit = CPSR(value).el == EL2 && level < EL2;
@@ -174,9 +184,11 @@ void
 Observer::cross(Cycles cycles, Cause cause)
 {
     const Cycles refill = std::min(cycles, params().refill_cycles);
-    mmu.holdFetch(cpu.clockEdge(cycles - refill));
+    const Cycles unpaid{std::max<uint64_t>(crossingEnds, cpu.curCycle()) -
+                        cpu.curCycle()};
+    mmu.holdFetch(cpu.clockEdge(unpaid + cycles - refill));
     crossingCause = cause;
-    crossingEnds = cpu.curCycle() + cycles;
+    crossingEnds = cpu.curCycle() + unpaid + cycles;
     watch->restart = cause;
     if (!crossing.scheduled())
         schedule(crossing, curTick());
@@ -208,7 +220,7 @@ Observer::countEntry()
     if (reason == Reason::PageFault || reason == Reason::ExitNestedFault)
         stack.wait(cpu.curCycle(), faultingWaits);
     if (entry->isExit && contextOfMode != Hypervisor)
-        exit = {reason, cpu.curCycle()};
+        exit = {reason, crossingEnds - params().exit_cycles};
 }
 
 void

@@ -60,6 +60,7 @@ class Observer : public SimObject
 
     /** @{ For a Watch: before it charges for an instruction, and after. */
     void enter(Addr pc);
+    void accessed(bool has_loaded, bool has_stored);
     void retire(Addr pc, const StaticInst &inst, bool was_mispredicted);
     /** @} */
 

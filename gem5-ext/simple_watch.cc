@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: BSD-3-Clause
+#include <algorithm>
+
 #include "base/cast.hh"
 #include "gem5-ext/markers.hh"
 #include "gem5-ext/observer.hh"
@@ -23,8 +25,7 @@ class SimpleWatch : public Watch
                                     [this](auto &) { fetchMissed = true; });
         for (const char *point : {"Hit", "Miss"}) {
             listen<CacheAccessProbeArg>(*p.l1d, point, [this](auto &access) {
-                request = access.pkt->req;
-                accessed = this->observer.cpu.curCycle();
+                accessed(*access.pkt);
             });
         }
         listen<uint64_t>(observer.cpu, "RetiredInstsPC",
@@ -40,6 +41,26 @@ class SimpleWatch : public Watch
     }
 
   private:
+    /** An instruction of several micro-operations may make several. */
+    void
+    accessed(const Packet &pkt)
+    {
+        observer.accessed(pkt.isRead() && !pkt.req->isPrefetch(),
+                          pkt.isWrite());
+        if (requests.empty())
+            firstAccess = observer.cpu.curCycle();
+        requests.push_back(pkt.req);
+    }
+
+    Cause
+    slowestSource() const
+    {
+        Cause slowest = Cause::L1d;
+        for (const RequestPtr &req : requests)
+            slowest = std::max(slowest, sourceOf(*req, req->getAccessDepth()));
+        return slowest;
+    }
+
     void
     retired(Addr pc)
     {
@@ -48,15 +69,15 @@ class SimpleWatch : public Watch
         const StaticInst &inst = decoder.latest();
         const std::optional<Cause> own = causeOf(inst);
         const uint64_t last = observer.cpu.curCycle() - 1;
-        const uint64_t fetched = request ? std::min(accessed, last) : last;
+        const uint64_t fetched =
+            requests.empty() ? last : std::min(firstAccess, last);
 
         stack.wait(fetched, std::exchange(waits, {}));
         if (std::exchange(fetchMissed, false) && restart != Cause::Idle)
             stack.wait(fetched, Cause::Fetch);
         stack.wait(fetched, restart.value_or(Cause::Dispatch));
-        if (const RequestPtr req = std::exchange(request, {}))
-            stack.wait(last,
-                       own.value_or(sourceOf(*req, req->getAccessDepth())));
+        stack.wait(last, own.value_or(slowestSource()));
+        requests.clear();
         restart = inst.isQuiesce() ? own : std::nullopt;
         observer.retire(pc, inst, false);
     }
@@ -64,8 +85,8 @@ class SimpleWatch : public Watch
     const Decoder &decoder;
     Waits waits;
     bool fetchMissed = false;
-    RequestPtr request;
-    uint64_t accessed = 0;
+    std::vector<RequestPtr> requests;
+    uint64_t firstAccess = 0;
 };
 
 } // anonymous namespace

@@ -124,13 +124,26 @@ TimedMmu::translateTiming(const RequestPtr &req, ThreadContext *tc,
                           Translation *translation, Mode mode)
 {
     const Access access{req, tc, translation, mode};
+    if (mode == Execute)
+        latestFetch = req.get();
     if (mode != Execute || curTick() >= fetchHeldUntil)
         return translate(access, false);
 
     delayed++;
     translation->markDelayed();
+    resume(access);
+}
+
+void
+TimedMmu::resume(const Access &access)
+{
+    // O3 may have asked for it on its way out of another context.
+    if (access.req.get() != latestFetch)
+        return finish(access, std::make_shared<ReExec>(), {});
+    if (curTick() >= fetchHeldUntil)
+        return translate(access, true);
     timer.after(dtbWalker->ticksToCycles(fetchHeldUntil - curTick()),
-                [this, access] { translate(access, true); });
+                [this, access] { resume(access); });
 }
 
 void

@@ -83,6 +83,7 @@ class TimedMmu : public Mmu
         Mode mode;
     };
 
+    void resume(const Access &access);
     void translate(const Access &access, bool was_delayed);
     void finish(const Access &access, const Fault &fault, const Waits &waits);
     Entry::Lookup keyOf(const Access &access, const CachedState &state);
@@ -104,6 +105,7 @@ class TimedMmu : public Mmu
     std::vector<Reference> references;
     uint64_t lastDescriptor = 0;
     Tick fetchHeldUntil = 0;
+    const Request *latestFetch = nullptr;
     unsigned delayed = 0;
 };
 

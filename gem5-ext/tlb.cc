@@ -7,7 +7,7 @@ namespace gem5::trapsim
 {
 
 Tlb::Tlb(const Params &p)
-    : TLB(p), ways(p.ways == 0 ? p.entries : p.ways),
+    : TLB(p), ways(p.ways == 0 || p.entries == 0 ? p.entries : p.ways),
       heldInSet(p.entries == 0 ? 1 : p.entries / ways)
 {
     fatal_if(p.entries + p.tables >= p.size, "%s: its size leaves no room",

@@ -16,6 +16,7 @@ WalkTimer::WalkTimer(SimObject &owner, const TrapsimTimedMmuParams &p)
     : Group(&owner, "walk"), owner(owner), params(p), clock(*p.dtb_walker),
       requestor(p.sys->getRequestorId(&owner)), walkPort(owner, *this),
       ADD_STAT(walks, Count::get(), "Walks, those that fault included"),
+      ADD_STAT(faults, Count::get(), "Those that found no mapping"),
       ADD_STAT(references, Count::get(), "Descriptors read, of both stages"),
       ADD_STAT(nestedReferences, Count::get(), "Those of stage 2"),
       ADD_STAT(cycles, Cycle::get(), "The duration of all walks")
@@ -118,6 +119,7 @@ WalkTimer::received(Place miss)
         return send(miss);
 
     walks++;
+    faults += miss->reach.bytes == 0;
     walking--;
     startWalks();
     finish(miss);

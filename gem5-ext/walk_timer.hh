@@ -118,6 +118,7 @@ class WalkTimer : public statistics::Group
     unsigned walking = 0;
 
     statistics::Scalar walks;
+    statistics::Scalar faults;
     statistics::Scalar references;
     statistics::Scalar nestedReferences;
     statistics::Scalar cycles;

@@ -16,14 +16,15 @@ def test_by_default_each_system_runs_table_1_and_three_applications_in_one_boot(
     pairs = pairs_of(SOME_GEM5)
     assert [(p.gem5.system.name, p.gem5.has_bus_monitor) for p in pairs] == [
         ("kvm", False),
-        ("hypernel-word", True),
         ("hypernel", False),
         ("native", False),
+        ("hypernel-word", True),
     ]
     for qemu, gem5 in pairs:
         assert (qemu.backend, gem5.backend) == ("qemu", "gem5")
         assert (qemu.settings, qemu.workload) == (gem5.settings, gem5.workload)
-        assert gem5.workload.name == "kernel-ops+dhrystone+untar+apache"
+        table_1 = "" if gem5.has_bus_monitor else "kernel-ops+"
+        assert gem5.workload.name == f"{table_1}dhrystone+untar+apache"
 
 
 def test_a_setting_goes_to_the_points_that_have_it():

@@ -81,6 +81,7 @@ def test_every_parameter_changes_the_board_or_is_refused_by_name(model):
 @pytest.mark.parametrize(
     ("name", "value", "mend"),
     [
+        ("mbm.fifo.depth", 1, "both halves of a store"),
         ("core.width", 13, "12 is its widest"),
         ("cache.l1d.latency", 1, "at the least"),
         ("cache.l2.latency", 5, "at the least"),

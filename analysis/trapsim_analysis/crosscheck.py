@@ -43,7 +43,7 @@ OVERHEAD_AIM = 5
 def _totals(stats: pd.DataFrame) -> pd.DataFrame:
     """By system and item, with a column for each metric. An item is a region or a workload."""
     item = stats["region"].where(stats["region"] != "main", stats["workload"])
-    if (stats.groupby(item)["workload"].nunique() > 1).any():
+    if (stats.groupby([stats["system"], item])["workload"].nunique() > 1).any():
         item = stats["workload"] + ": " + stats["region"]
     sums = stats.assign(item=item).groupby(["system", "item", "metric"], sort=False)["value"].sum()
     return pd.DataFrame(sums.unstack(sort=False))

@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """gem5's script: main.py JOB. The driver writes the job, and reads result.json.
 
-If there is no checkpoint yet, it boots to the first warm-up or region, takes one, and starts gem5
-again. Every timed run thus begins from a checkpoint, and gives the same numbers.
+If there is no checkpoint yet, it boots to the first warm-up or region, or to the end, takes one, and
+starts gem5 again. Every run thus begins from a checkpoint, and gives the same numbers.
 """
 
 from __future__ import annotations
 
 import fcntl
+import hashlib
 import json
 import os
 import shutil
@@ -30,6 +31,7 @@ HALTED = b"Reboot failed"
 CONSOLE, OUTPUT, RESULT = Path("console.log"), Path("stdout.txt"), Path("result.json")
 BOOT_RECORD = "boot.json"
 NO_OWNER = (0, 0)
+LOSSES = ("drops", "overflows")
 
 Job = Mapping[str, Any]
 Markers = list[list[int]]
@@ -70,8 +72,20 @@ def _finish(recording: Recording, dumps: list[tuple[str, ...]], error: str = "")
     _leave()
 
 
+def _hashes(checkpoint: Path) -> dict[str, str]:
+    files = (path for path in checkpoint.iterdir() if path.name != BOOT_RECORD)
+    return {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+
+
+def _is_whole(checkpoint: Path) -> bool:
+    try:
+        record = json.loads((checkpoint / BOOT_RECORD).read_text())
+    except (OSError, ValueError):
+        return False
+    return bool(record["hashes"] == _hashes(checkpoint))
+
+
 def _boot(job: Job, recording: Recording, checkpoint: Path) -> None:
-    """Returns only if it has taken the checkpoint."""
     system = make_system(job, job["boot_parts"], write_images(job, Path(m5.options.outdir)))
     Root(full_system=True, system=system)
     m5.instantiate()
@@ -83,18 +97,17 @@ def _boot(job: Job, recording: Recording, checkpoint: Path) -> None:
         if recording.is_wanted or recording.is_over:
             break
     m5.drain()
-    if job["has_monitor"]:
-        recording.add_monitor((), system.monitor.takeCounts())
-    if recording.is_over:
-        _finish(recording, [])
+    # Its other counts are those of the reference machine's monitor, and not of this one.
+    counts = system.monitor.takeCounts() if job["has_monitor"] else {}
+    losses = {name: counts[name] for name in LOSSES if name in counts}
 
     partial = checkpoint.with_suffix(".partial")
     shutil.rmtree(partial, ignore_errors=True)
     m5.checkpoint(str(partial))
     shutil.copy(CONSOLE, partial)
-    (partial / BOOT_RECORD).write_text(
-        json.dumps({"markers": seen, "monitor": recording.whole_run})
-    )
+    record = {"markers": seen, "losses": losses, "hashes": _hashes(partial)}
+    (partial / BOOT_RECORD).write_text(json.dumps(record))
+    shutil.rmtree(checkpoint, ignore_errors=True)
     partial.rename(checkpoint)
 
 
@@ -106,8 +119,7 @@ def _run(job: Job, recording: Recording, checkpoint: Path) -> None:
     booted = json.loads((checkpoint / BOOT_RECORD).read_text())
     for marker in booted["markers"]:
         recording.apply(marker, NO_OWNER)
-    # The sizes are those of the boot's own monitor.
-    recording.add_monitor((), {k: v for k, v in booted["monitor"].items() if "bits" not in k})
+    recording.add_monitor((), booted["losses"])
     run = TimedRun(system, recording, job["has_monitor"])
     for markers in _stops(system, recording):
         run.take(markers)
@@ -125,7 +137,7 @@ def main() -> None:
     try:
         with checkpoint.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            if not checkpoint.exists():
+            if not _is_whole(checkpoint):
                 _boot(job, recording, checkpoint)
                 sys.stdout.flush()
                 os.execv(job["command"][0], job["command"])

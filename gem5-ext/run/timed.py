@@ -22,7 +22,6 @@ class TimedRun:
         self._was_timing = False
         self._linger_until = 0
         self._executed = self._count()
-        self._boot_stop = 0
         self._declared = 0
         self._counted_in: tuple[str, ...] = ()
         # For each block of stats.txt, the regions that were open.
@@ -81,9 +80,9 @@ class TimedRun:
         if self._is_on_timed_cpu:
             left = left if self._was_timing else self._lingering()
             self._observer.stopAfter(self._observer.retired() + left if left else 0)
-        elif left and (stop := self._system.boot_cpu.totalInsts() + left) != self._boot_stop:
+        elif left:
+            # It may stop short, and a stop that is left over does no harm.
             self._system.boot_cpu.scheduleInstStop(0, left, "instructions")
-            self._boot_stop = stop
 
     def settle(self) -> None:
         """All that was counted since the last edge goes to the regions that were open."""

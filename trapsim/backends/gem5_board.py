@@ -181,7 +181,7 @@ class _Translator:
             fetchToDecodeDelay=to_decode,
             decodeToRenameDelay=to_rename,
             renameToIEWDelay=1,
-            forwardComSize=max(to_decode, to_rename, self["core.latency.divide64"]),
+            forwardComSize=max(to_decode, to_rename, 5 + self["core.load_queue"] // WIDEST),
             backComSize=max(to_decode, to_rename, 5),
             trapLatency=1,
             fuPool=self.units(),
@@ -232,6 +232,9 @@ class _Translator:
         }
 
     def monitor(self) -> Part:
+        if self["mbm.fifo.depth"] == 1:
+            why = "its boot CPU sends both halves of a store at once"
+            raise refusal("mbm.fifo.depth", self.settings, why, "Raise it")
         return {
             "period": f"{round(PICOSECONDS / self['mbm.frequency'])}ps",
             "fifo_depth": self["mbm.fifo.depth"],

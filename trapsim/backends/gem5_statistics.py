@@ -129,6 +129,8 @@ def _exit_costs(accounts: list[dict[str, Any]]) -> Iterator[ExitCost]:
 
 def outcome_of(result: Mapping[str, Any], settings: Mapping[str, Value]) -> Outcome:
     """`result` is what gem5-ext/run/recording.py gives."""
+    if result["error"]:
+        return Outcome(error=result["error"])
     accounts = [
         Account(**account, metrics=metrics_of(account["statistics"], settings))
         for account in result["accounts"]

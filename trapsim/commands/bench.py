@@ -11,7 +11,7 @@ from pathlib import Path
 from trapsim.backends import qemu
 from trapsim.backends.gem5_binary import Gem5
 from trapsim.build.targets import ensure_for
-from trapsim.commands.bench_gem5 import GEM5_SPEED, gem5_speed, show_gem5_speeds
+from trapsim.commands.bench_gem5 import gem5_speed, show_gem5_speeds
 from trapsim.commands.bench_sweeps import bitmap_sweep_ratio, tlb_sweep_share
 from trapsim.commands.terminal import note, show, show_table
 from trapsim.config.point import Point, machine_for, resolve
@@ -194,8 +194,7 @@ def bench(
             extras = _measure_extras(point, settings, built, repeats)
             speeds |= extras
         if gem5 and isa == "aarch64":
-            note(f"Timing {name} on gem5")
-            speeds[GEM5_SPEED] = gem5_speed(point, gem5)
+            speeds |= gem5_speed(point, gem5)
         which = {"system": point.system.name} if len(platforms) > 1 else {}
         if any(row["workload"] == name for row in results):
             name = f"{name}/{isa}/{point.system.name}"

@@ -9,8 +9,9 @@ from pathlib import Path
 from trapsim.backends.gem5 import STATISTICS
 from trapsim.backends.gem5_binary import Gem5
 from trapsim.commands.run import region_totals
-from trapsim.commands.terminal import show_table
+from trapsim.commands.terminal import note, show_table
 from trapsim.config.point import Point, Window, resolve
+from trapsim.errors import InputError
 from trapsim.simulate import simulate
 
 GEM5_SPEED = "gem5_mips"
@@ -18,14 +19,22 @@ GEM5_SPEED = "gem5_mips"
 WINDOW = Window(skip=1_000_000, warmup=200_000, measure=3_000_000)
 
 
-def gem5_speed(point: Point, gem5: Gem5) -> float:
+def gem5_speed(point: Point, gem5: Gem5) -> dict[str, float]:
+    """Empty if gem5 cannot run the point."""
     settings = {**point.settings, "model.always_on": False}
-    short = resolve(point.system, point.workload, point.machine, settings, window=WINDOW, gem5=gem5)
+    try:
+        short = resolve(
+            point.system, point.workload, point.machine, settings, window=WINDOW, gem5=gem5
+        )
+    except InputError as refusal:
+        note(f"Leaving gem5 out: {refusal}")
+        return {}
+    note(f"Timing {point.workload.name} on gem5")
     with tempfile.TemporaryDirectory() as folder:
         (run,) = simulate([(short, Path(folder))])
         statistics = (run.folder / STATISTICS).read_text()
     seconds = sum(map(float, re.findall(r"^hostSeconds +(\S+)", statistics, re.MULTILINE)))
-    return round(region_totals(run)["main"]["instructions"] / seconds / 1e6, 3)
+    return {GEM5_SPEED: round(region_totals(run)["main"]["instructions"] / seconds / 1e6, 3)}
 
 
 def show_gem5_speeds(results: Sequence[Mapping[str, str | float]]) -> None:

@@ -22,10 +22,14 @@ class Pair(NamedTuple):
     gem5: Point
 
 
+class _Variant(Variant):
+    leaves_out: tuple[str, ...] = ()  # of the default workloads
+
+
 class _Defaults(files.Record):
     workloads: tuple[str, ...]
     settings: Settings
-    systems: dict[str, Variant]
+    systems: dict[str, _Variant]
 
 
 def _names(given: Sequence[str]) -> list[str]:
@@ -43,22 +47,21 @@ def pairs_of(
     """A setting of one system or one workload goes only to the points that have it."""
     defaults = files.validate(_Defaults, files.read(DEFAULTS), DEFAULTS)
     variants = {
-        name.lower(): defaults.systems.get(name.lower(), Variant(system=name))
+        name.lower(): defaults.systems.get(name.lower(), _Variant(system=name))
         for name in _names(systems) or defaults.systems
     }
     jobs = [load_workload(name) for name in _names(workloads) or defaults.workloads]
     if len({job.name for job in jobs}) < len(jobs):
         raise InputError("two of the workloads have the same name. Rename one.")
-    given = dict(settings or {})
-    if not workloads:
-        jobs, given = [in_one_boot("+".join(defaults.workloads), jobs)], defaults.settings | given
+    given = {**({} if workloads else defaults.settings), **(settings or {})}
 
     loaded = {name: load_system(variant.system) for name, variant in variants.items()}
     owned = {key for owner in (*loaded.values(), *jobs) for key in owner.own_parameters()}
     pairs = []
     for name, variant in variants.items():
         system = loaded[name].model_copy(update={"name": name})
-        for job in jobs:
+        kept = [job for job in jobs if job.name not in variant.leaves_out]
+        for job in jobs if workloads else [in_one_boot("+".join(j.name for j in kept), kept)]:
             foreign = owned - {*system.own_parameters(), *job.own_parameters()}
             own = {key: value for key, value in given.items() if key not in foreign}
             point = resolve(system, job, machine, own | variant.settings, seed=seed, gem5=gem5)
