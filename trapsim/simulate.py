@@ -143,8 +143,11 @@ def _started(
 ) -> Iterator[_Running]:
     folder.mkdir(parents=True, exist_ok=True)
     boot = prepare_boot(point, built, folder)
+    hashes: dict[str, str] = {}
     if point.gem5:
         command, ran = gem5.timed_command(point, point.gem5, boot), {}
+        hashes |= gem5.hashes(point.gem5)
+        hashes["checkpoint"] = gem5.checkpoint_key(point, point.gem5, boot)
     else:
         command = qemu.timed_command(point, boot, built)
         ran = {"backend": Path(command[0]), "plugin": built["plugins"] / "libtrapsim.so"}
@@ -165,7 +168,6 @@ def _started(
     log = folder / "backend.log"
     try:
         with log.open("wb") as output, child(command, output=output, cwd=folder) as process:
-            hashes = gem5.hashes(point.gem5) if point.gem5 else {}
             hashes |= {name: file_hash(path) for name, path in ran.items()}
             yield _Running(process, time.monotonic() + timeout, conclude)
     finally:

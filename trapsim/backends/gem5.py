@@ -27,6 +27,22 @@ def hashes(gem5: Gem5) -> dict[str, str]:
     return {"backend": binary_hash(gem5), "scripts": scripts}
 
 
+def _boot_of(point: Point, boot: Boot) -> dict[str, object]:
+    return {
+        "command_line": boot.command_line,
+        "memory_bytes": boot.memory_bytes,
+        "seed": point.seed,
+        "has_monitor": point.has_bus_monitor,
+        "always_on": point.settings["model.always_on"],
+        "boot_parts": boot_parts_of(point.settings),
+    }
+
+
+def checkpoint_key(point: Point, gem5: Gem5, boot: Boot) -> str:
+    images = (file_hash(boot.kernel), file_hash(boot.initramfs))
+    return content_key([json.dumps(_boot_of(point, boot)), *images, *hashes(gem5).values()])
+
+
 def timed_command(point: Point, gem5: Gem5, boot: Boot) -> list[str]:
     """Also writes the script's job beside the initramfs."""
     command = [
@@ -35,24 +51,14 @@ def timed_command(point: Point, gem5: Gem5, boot: Boot) -> list[str]:
         *(f"--stats-file=text://{STATISTICS}?desc=False", "--json-config=", "--dot-config="),
         *(str(EXTENSION / "run/main.py"), JOB),
     ]
-    booted = {
-        "command_line": boot.command_line,
-        "memory_bytes": boot.memory_bytes,
-        "seed": point.seed,
-        "has_monitor": point.has_bus_monitor,
-        "always_on": point.settings["model.always_on"],
-        "boot_parts": boot_parts_of(point.settings),
-    }
-    images = (file_hash(boot.kernel), file_hash(boot.initramfs))
-    key = content_key([json.dumps(booted), *images, *hashes(gem5).values()])
     parts = parts_of(point.settings)
     parts["observer"]["statistics"] = statistics_for(point.settings)
-    job = booted | {
+    job = _boot_of(point, boot) | {
         "kernel": str(boot.kernel),
         "initramfs": boot.initramfs.name,
         "parts": parts,
         "window": asdict(point.window),
-        "checkpoint": str(cache_dir() / "checkpoints" / key),
+        "checkpoint": str(cache_dir() / "checkpoints" / checkpoint_key(point, gem5, boot)),
         "command": command,
     }
     (boot.initramfs.parent / JOB).write_text(json.dumps(job))
