@@ -7,8 +7,8 @@ import os
 import re
 
 import pytest
-from conftest import Result, options, trapsim
 
+from conftest import Result, options, trapsim
 from trapsim.backends.gem5_binary import VARIABLE
 from trapsim.paths import cache_dir
 
@@ -18,6 +18,7 @@ ON_GEM5 = ("--backend", "gem5")
 # Of tests/programs/latencies.c, from juno-a57's file. A walk reads one entry from the L2 cache.
 MEMORY_STEPS = {"l1": 4, "l2": 21, "l2-tlb": 4 + 7, "walk": 7 + 21 + 21, "dram": 164 * 1.15}
 CORE_STEPS = {"multiply": 5, "divide": 35, "float": 5}
+PANIC = 'kernel_arguments = ["rdinit=/trapsim/bin/nothing"]\ncommands = ["true"]'
 LOOP_SHARE = 0.25  # the instructions of the loop, for each step
 
 
@@ -82,13 +83,16 @@ def test_other_latencies_and_an_l3_cache_are_honoured_too(run, known):
 
 
 @pytest.mark.parametrize("cpu", ["on_o3", "on_timing_cpu"])
-def test_counts_are_those_of_the_qemu_backend_exactly(request, on_qemu, cpu):
+def test_counts_are_those_of_the_qemu_backend(request, on_qemu, cpu):
     result = request.getfixturevalue(cpu)
     assert result.output == on_qemu.output == "héllo\n"
-    names = ["instructions", "loads", "stores", "branches", "operations"]
+    names = ["loads", "stores", "branches", "operations"]
     names += ["exceptions.system_call", "exceptions.page_fault"]
     for region in ("empty", "calls", "faults", "zeroes", "l1"):
-        assert dict(result.total(region, "user")[names]) == dict(on_qemu.total(region, "user")[names])
+        ours, theirs = (side.total(region, "user") for side in (on_qemu, result))
+        assert dict(theirs[names]) == dict(ours[names])
+        # O3 retires a marker after it has acted, so a region that starts cold lacks one.
+        assert ours["instructions"] - theirs["instructions"] in (0, 1)
     assert result.total("sleep")["cycles"] / 1.15e9 == pytest.approx(0.25, rel=0.002)
 
 
@@ -109,6 +113,18 @@ def test_the_cycle_stack_sums_to_gem5s_own_clock(request, cpu):
     for block in blocks:
         cycles = int(ticks[int(block["block"]) - 1]) / 870
         assert result.total(block["region"])["cycles"] == pytest.approx(cycles, abs=1)
+
+
+def test_the_contexts_sum_to_gem5s_own_statistics(on_o3):
+    raw = (on_o3.folder / "stats.txt").read_text().split("Begin Simulation Statistics")
+    blocks = csv.DictReader((on_o3.folder / "stats-blocks.csv").read_text().splitlines())
+    (block,) = (raw[int(row["block"])] for row in blocks if row["region"] == "faults")
+    for metric, statistic in {
+        "tlb.l1d.misses": "system.cpu.mmu.dtb.misses",
+        "cache.l1d.misses": "system.l1d.demandMshrMisses::total",
+        "dram.reads": "system.memory.numReads::total",
+    }.items():
+        assert on_o3.total("faults")[metric] == int(re.search(f"{statistic} +(\\d+)", block)[1])
 
 
 def test_a_run_from_a_kept_or_a_damaged_checkpoint_gives_the_same_numbers(run, known, on_o3):
@@ -171,11 +187,13 @@ def test_the_monitor_sees_the_same_events_whatever_its_design(command, run):
     assert device.loc["mbm.bitmap_cache.hits", 0] == 0 < device.loc["mbm.bitmap_cache.hits", 1]
     assert device.loc["mbm.fifo.stall_time", 0] > device.loc["mbm.fifo.stall_time", 1]
     assert swept.total("main", "monitor")["instructions"] > 0
-    assert all((swept.folder / p["folder"] / "stats.txt").exists() for p in swept.manifest["points"])
+    assert all(
+        (swept.folder / p["folder"] / "stats.txt").exists() for p in swept.manifest["points"]
+    )
 
 
 def test_a_panic_ends_the_run_and_is_named(tmp_path):
-    (tmp_path / "w.toml").write_text("kernel_arguments = ['rdinit=/absent']\ncommands = ['true']")
+    (tmp_path / "w.toml").write_text(PANIC)
     arguments = ["--system", "native", "--workload", tmp_path / "w.toml", "--out", tmp_path / "out"]
     done = trapsim("run", *arguments, *ON_GEM5, "--timeout", 900)
     assert done.returncode == 1 and "the guest's kernel panicked" in done.stderr

@@ -125,7 +125,7 @@ def statistics(**given):
     vectors = {
         "stack.causes": ["base", "nested_walk"],
         **dict.fromkeys(
-            ["taken", "returns", "awayCycles"], ["page_fault", "exit_halt", "exit_other"]
+            ["taken", "returns", "awayCycles"], ("page_fault", "exit_halt", "exit_other")
         ),
     }
     names += [f"system.observer.{name}::{e}" for name, own in vectors.items() for e in own]

@@ -104,7 +104,8 @@ def extra_on_gem5(qemu: pd.DataFrame, gem5: pd.DataFrame) -> pd.DataFrame:
 
     def grouped(totals: pd.DataFrame) -> pd.DataFrame:
         causes = totals[[name for name in totals if name in GROUP_OF and name != "cycles.idle"]]
-        return causes.T.groupby(GROUP_OF).sum().T.reindex(columns=list(CAUSE_GROUPS), fill_value=0)
+        groups = causes.rename(columns=GROUP_OF).T.groupby(level=0).sum().T
+        return groups.reindex(columns=list(CAUSE_GROUPS), fill_value=0)
 
     ours, theirs = (grouped(_without_base_loops(_totals(stats))) for stats in (qemu, gem5))
     return 100 * (theirs - ours.reindex(theirs.index)).div(theirs.sum(axis=1), axis=0)

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """gem5's script: main.py JOB. The driver writes the job, and reads result.json.
 
-If there is no checkpoint yet, it boots to the first warm-up or region, or to the end, takes one, and
-starts gem5 again. Every run thus begins from a checkpoint, and gives the same numbers.
+If there is no checkpoint yet, it boots to the first warm-up or region, or to the end, takes one,
+and starts gem5 again. Every run thus begins from a checkpoint, and gives the same numbers.
 """
 
 from __future__ import annotations

@@ -31,7 +31,7 @@ def crosscheck(pairs: Sequence[Pair], out: Path, force: bool, timeout: float) ->
             for n, point in enumerate(points)
         ]
         runs = simulate(places, timeout=timeout, on_done=_report_progress)
-        versions = {}
+        versions: dict[str, str] = {}
         for backend in BACKENDS:
             own = [run for run in runs if run.point.backend == backend]
             write_stats(folder / backend, own)

@@ -56,7 +56,8 @@ def pairs_of(
     given = {**({} if workloads else defaults.settings), **(settings or {})}
 
     loaded = {name: load_system(variant.system) for name, variant in variants.items()}
-    owned = {key for owner in (*loaded.values(), *jobs) for key in owner.own_parameters()}
+    owned = {key for system in loaded.values() for key in system.own_parameters()}
+    owned |= {key for job in jobs for key in job.own_parameters()}
     pairs = []
     for name, variant in variants.items():
         system = loaded[name].model_copy(update={"name": name})

@@ -55,7 +55,7 @@ def crosscheck_section(folder: Path) -> Section:
     sides = [load(folder / backend) for backend in crosscheck.BACKENDS]
     rows = crosscheck.differences(*sides)
     text = (
-        "Each point ran once on each backend. Traps leave out interrupts, and cycles leave out idle "
+        "Each point ran once on each backend. Traps leave out interrupts, and cycles idle "
         f"time. A count that is under {crosscheck.FEWEST} on both gets no difference. The folders "
         "qemu and gem5 are results of their own."
     )
