@@ -95,3 +95,14 @@ def test_an_overhead_leaves_out_the_loops_own_cost():
     assert set(rows["item"]) == {"op"}
     overhead = rows[rows["quantity"] == "overhead"].iloc[0]
     assert (overhead["qemu"], overhead["gem5"]) == pytest.approx((50, 10))
+
+
+def test_systems_may_lack_items_and_metrics():
+    counts = {("native", "a"): 100, ("native", "b"): 200, ("native", "c"): 300}
+    counts |= {("kvm", "c"): 500, ("kvm", "b"): 400, ("other", "b"): 600, ("other", "c"): 700}
+    metrics = {key: {"cycles": n, "instructions": n + 1} for key, n in counts.items()}
+    metrics["other", "c"] = {"mbm.events": 900} | metrics["other", "c"]
+    rows = differences(stats(metrics), stats(metrics)).set_index(["quantity", "system", "item"])
+    assert rows["qemu"]["cycles"].to_dict() == counts
+    assert rows["gem5"]["instructions"].to_dict() == {key: n + 1 for key, n in counts.items()}
+    assert rows["qemu"]["monitor events"].to_dict() == {("other", "c"): 900}

@@ -46,7 +46,8 @@ def _totals(stats: pd.DataFrame) -> pd.DataFrame:
     if (stats.groupby([stats["system"], item])["workload"].nunique() > 1).any():
         item = stats["workload"] + ": " + stats["region"]
     sums = stats.assign(item=item).groupby(["system", "item", "metric"], sort=False)["value"].sum()
-    return pd.DataFrame(sums.unstack(sort=False))
+    # With sort=False, pandas mixes up the rows of a system that lacks some items.
+    return pd.DataFrame(sums.unstack()).reindex(sums.index.droplevel("metric").unique())
 
 
 def _amount(totals: pd.DataFrame, quantity: Quantity) -> "pd.Series[float]":
