@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Machine files into gem5's parameters, and its statistics into our metrics. No gem5 is needed."""
 
+import json
 import re
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -192,3 +194,15 @@ def test_the_monitors_means_by_hand():
     assert {name for name in all_metrics() if name.startswith("mbm.")} - set(metrics) == {
         "mbm.delivery_latency"
     }
+
+
+def test_a_run_recorded_on_gem5_has_the_figures_of_its_stats_txt():
+    # untar at 5 percent under hypernel, watching words, on gem5 24.0.0.1.
+    result = json.loads((Path(__file__).parent / "recorded-on-gem5.json").read_text())
+    outcome = outcome_of(result, JUNO)
+    assert {account.context for account in outcome.accounts} == {"user", "kernel", "monitor"}
+    for account in outcome.accounts:
+        causes = (n for name, n in account.metrics.items() if name.startswith("cycles."))
+        assert sum(causes) == account.metrics["cycles"]
+    wanted = {"tlb.l1d.misses": 17273, "cache.l2.misses": 18244, "dram.writes": 6019}
+    assert {name: sum(a.metrics[name] for a in outcome.accounts) for name in wanted} == wanted

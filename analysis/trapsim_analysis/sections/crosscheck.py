@@ -19,14 +19,17 @@ AIM_COLOUR = "#E8E8E8"
 MOST_ITEMS = 60
 
 
-def _draw_differences(rows: pd.DataFrame, path: Path) -> None:
+def _draw_differences(rows: pd.DataFrame, systems: list[str], path: Path) -> None:
     wide, aim = crosscheck.by_item(rows).head(MOST_ITEMS), rows["aim"].iloc[0]
     with column_figure(path, 0.2 * len(wide) + 1.1) as figure:
         axes = figure.subplots()
         axes.axvspan(-aim, aim, color=AIM_COLOUR, label="the aim")
         axes.axvline(0, color="black", linewidth=0.6)
         shifts = (np.arange(wide.shape[1]) - (wide.shape[1] - 1) / 2) * 0.6 / wide.shape[1]
-        for system, shift, colour, marker in zip(wide, shifts, cycle(LINE_COLOURS), cycle(MARKERS)):
+        # A system looks the same in every picture.
+        looks = dict(zip(systems, zip(cycle(LINE_COLOURS), cycle(MARKERS)), strict=False))
+        for system, shift in zip(wide, shifts, strict=True):
+            colour, marker = looks[str(system)]
             at = np.arange(len(wide)) + shift
             axes.plot(wide[system], at, marker, color=colour, markersize=3, label=system)
         axes.set_yticks(range(len(wide)), [wrapped(item, NAME_WIDTH, 1) for item in wide.index])
@@ -40,7 +43,11 @@ def _pictures(rows: pd.DataFrame, sides: list[pd.DataFrame]) -> Iterator[Picture
     for name, own in rows.groupby("quantity", sort=False):
         if own["difference"].notna().any():
             caption = f"{crosscheck.title_of(own)}."
-            yield Picture(f"crosscheck {name}", caption, partial(_draw_differences, own))
+            yield Picture(
+                f"crosscheck {name}",
+                caption,
+                partial(_draw_differences, own, list(rows["system"].unique())),
+            )
     if len(rows):
         by_system = crosscheck.extra_on_gem5(*sides).groupby("system", sort=False)
         panels = {
