@@ -75,3 +75,11 @@ def test_a_policy_of_format_1_resolves_and_its_result_opens():
     stats = load(folder / "result")
     assert len(stats) == len((folder / "result/stats.csv").read_text().splitlines()) - 1
     assert set(stats.query("metric == 'instructions' and value > 0")["domain"]) == {0, 1, 3}
+
+
+def test_a_gem5_result_of_format_1_opens_whole():
+    folder = FORMATS / "1/gem5/result"
+    stats = load(folder)
+    assert len(stats) == len((folder / "stats.csv").read_text().splitlines()) - 1
+    assert set(stats["backend"]) == {"gem5"}
+    assert stats.query("region == 'calls' and metric == 'operations'")["value"].sum() == 1000
