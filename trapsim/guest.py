@@ -2,6 +2,7 @@
 """What a backend boots: a kernel, its command line, and an initramfs that holds the job."""
 
 import os
+import shlex
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -14,6 +15,7 @@ from trapsim.build.packages import PackageArchive, write_cpio
 from trapsim.config.point import Point
 from trapsim.config.script import load_script
 from trapsim.config.values import MIB, Value
+from trapsim.config.workload import Workload
 
 BASE_PACKAGES, BASE_PATHS, _ = guest_packages.base("aarch64")
 (VMM_PACKAGE,), (VMM, _), _ = guest_packages.vmm("aarch64")
@@ -88,6 +90,16 @@ def _environment_job(point: Point) -> list[str]:
     return [word for name, value in variables.items() for word in ("env", f"{name}={_word(value)}")]
 
 
+def _commands_job(workload: Workload) -> list[str]:
+    job = []
+    for line in workload.setup:
+        job += _step(line, "", ["/bin/sh", "-c", line])
+    for command in workload.commands:
+        label = command.run if isinstance(command.run, str) else " ".join(command.run)
+        job += _step(label, command.region, command.arguments, "ask" if command.client else "run")
+    return job
+
+
 def _workload_job(point: Point) -> list[str]:
     workload = point.workload
     job = _environment_job(point)
@@ -109,14 +121,16 @@ def _workload_job(point: Point) -> list[str]:
         job += _step(line, "", ["/bin/sh", "-c", f"mkdir -p /disk || exit\n{line}"])
     if workload.disk:
         job += _step("mke2fs", "", ["/bin/sh", "-c", guest_x86.make_file_system(workload)])
-    for line in workload.setup:
-        job += _step(line, "", ["/bin/sh", "-c", line])
-    for command in workload.commands:
-        label = command.run if isinstance(command.run, str) else " ".join(command.run)
-        job += _step(label, command.region, command.arguments, "ask" if command.client else "run")
+    job += _commands_job(workload)
     if workload.check_disk:
         job += _step("e2fsck", "", ["/bin/sh", "-c", guest_x86.CHECK_FILE_SYSTEM])
     return job
+
+
+def _visitor_job(point: Point) -> list[str]:
+    """For a virtual machine that a workload on the host starts."""
+    job = [word for line in point.system.setup for word in ("prepare", str(len(line)), *line)]
+    return [*job, "touch", str(point.settings["memory.touched"]), "visit"]
 
 
 def _stage(root: Path, job: Sequence[str], files: Mapping[str, Path | bytes], isa: str) -> None:
@@ -168,38 +182,39 @@ def _command_files(point: Point, programs: Path) -> dict[str, Path]:
 
 
 def _vmm_command(point: Point, guest: Boot, index: int, folder: str) -> list[str]:
-    program = guest_packages.vmm_program(point.machine.isa, guest_x86.has_pci_devices(point))
+    program = guest_packages.vmm_program(point.machine.isa, guest_x86.has_pci_devices(point.inside))
     command = [f"/{program}", "-accel", "kvm"]
     if _is_x86(point):
-        command += guest_x86.vmm_options(point, index)
+        command += guest_x86.vmm_options(point.inside, index)
     else:
         command += ["-M", "virt,gic-version=2", "-cpu", "host"]
     command += ["-m", f"{guest.memory_bytes // MIB}M", "-seed", str(point.seed), "-no-reboot"]
     # Several machines keep step through their consoles.
-    console, name = (
-        ("stdio", f" trapsim_vm={index}") if point.vm_count > 1 else ("file:/dev/console", "")
-    )
+    console = "stdio" if point.vm_count > 1 or point.workload.on_host else "file:/dev/console"
+    name = f" trapsim_vm={index}" if point.vm_count > 1 else ""
     command += ["-nodefaults", "-display", "none", "-serial", console]
     command += ["-kernel", f"/{folder}/kernel", "-initrd", f"/{folder}/initramfs"]
     # Every character on the guest's console costs an exit to the VMM.
     command += ["-append", f"{guest.command_line}{name} quiet"]
     if point.number("vm.page_size") == HUGE_PAGE:
         command += ["-mem-path", "/hugepages"]
-    command += _filled(point, point.system.vmm_arguments)
-    return [str(len(command)), *command]
+    return command + _filled(point, point.system.vmm_arguments)
 
 
 def _host_job(point: Point, guest: Boot, folder: str) -> list[str]:
     job = []
-    if point.workload.has_client:
+    if point.workload.has_client or point.workload.on_host:
         job += [*_environment_job(point), *_step("busybox --install", "", LINK_BUSYBOX)]
+    if point.workload.on_host:
+        return job + _commands_job(point.workload)
     if point.has_rtl8139:
         job += [*_step("ip link", "", guest_x86.RENAME_CLIENT_CARD), "client"]
     elif point.workload.network:
         job += ["client", "router"]
     job += ["vmms", str(point.vm_count)] if point.vm_count > 1 else ["vmm"]
     for index in range(point.vm_count):
-        job += _vmm_command(point, guest, index, folder)
+        command = _vmm_command(point, guest, index, folder)
+        job += [str(len(command)), *command]
     return job
 
 
@@ -215,6 +230,10 @@ def _inside_host(point: Point, guest: Boot, programs: Path, made: Mapping[str, b
         f"{folder}/initramfs": inner,
     }
     files |= _command_files(point, programs) if point.workload.has_client else {}
+    if point.workload.on_host:
+        files |= _command_files(point, programs) | guest_x86.module_files(point, guest.kernel.parent)
+        start = f"#!/bin/sh\nexec {shlex.join(_vmm_command(point, guest, 0, folder))}\n"
+        files["trapsim/start-vm"] = start.encode()
     job = _host_job(point, guest, folder)
     file_bytes = _write_initramfs(guest.initramfs, archives, job, files, point.machine.isa)
     inner.unlink()
@@ -227,6 +246,7 @@ def _inside_host(point: Point, guest: Boot, programs: Path, made: Mapping[str, b
     memory += (point.vm_count - 1) * FURTHER_VMM_MEMORY
     own = guest_x86.host_arguments(point) if _is_x86(point) else []
     own += _filled(point, point.system.host_arguments)
+    own += point.workload.kernel_arguments if point.workload.on_host else ()
     command_line = _command_line(point, "transparent_hugepage=never", pool, *own)
     packages = _versions(archives) | guest.packages
     return Boot(guest.kernel, guest.initramfs, command_line, memory, packages)
@@ -238,16 +258,18 @@ def prepare_boot(point: Point, built: Mapping[str, Path], folder: Path) -> Boot:
     if script := point.system.script:
         made = load_script(script).host_files(point.settings, point.texts, built["linux"])
     archives = [selection.archive() for selection in guest_packages.of_guest(point)]
-    files = _command_files(point, built["guest-programs"])
-    files |= guest_x86.module_files(point, built["linux"])
+    inside = point.inside
+    files = _command_files(inside, built["guest-programs"])
+    files |= guest_x86.module_files(inside, built["linux"])
     files |= {f"data/{name}": built["linux"] / name for name in point.workload.kernel_source}
 
-    initramfs, job = folder / "initramfs.cpio", _workload_job(point)
+    initramfs = folder / "initramfs.cpio"
+    job = _visitor_job(point) if point.workload.on_host else _workload_job(point)
     point.require_room_for(_write_initramfs(initramfs, archives, job, files, point.machine.isa))
     guest = Boot(
         built["linux"] / "Image",
         initramfs,
-        _workload_command_line(point),
+        _workload_command_line(inside),
         point.number("memory.size"),
         _versions(archives),
     )

@@ -50,17 +50,18 @@ def of_commands(workload: Workload, isa: str) -> list[Selection]:
 
 
 def of_guest(point: Point) -> list[Selection]:
-    tools = [FILE_SYSTEM_TOOL] if point.workload.disk else []
-    tools += [FILE_SYSTEM_CHECKER] if point.workload.check_disk else []
-    return [*of_commands(point.workload, point.machine.isa), *tools]
+    workload = point.inside.workload
+    tools = [FILE_SYSTEM_TOOL] if workload.disk else []
+    tools += [FILE_SYSTEM_CHECKER] if workload.check_disk else []
+    return [*of_commands(workload, point.machine.isa), *tools]
 
 
 def of_host(point: Point) -> list[Selection]:
     """A network's client runs in the host."""
     isa = point.machine.isa
-    is_needed = point.workload.has_client or point.has_rtl8139
+    is_needed = point.workload.has_client or point.workload.on_host or point.has_rtl8139
     client = of_commands(point.workload, isa) if is_needed else ()
-    return [vmm(isa, guest_x86.has_pci_devices(point)), *client]
+    return [vmm(isa, guest_x86.has_pci_devices(point.inside)), *client]
 
 
 def of_point(point: Point) -> list[Selection]:

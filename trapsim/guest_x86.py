@@ -104,7 +104,7 @@ def inner_arguments(point: Point) -> list[str]:
 def host_arguments(point: Point) -> list[str]:
     # On one core, polling for a halted guest's interrupt only delays whatever would send it.
     arguments = [*outer_arguments(point), "kvm.halt_poll_ns=0"]
-    devices = passed_through(point)
+    devices = passed_through(point.inside)
     return [*arguments, f"vfio-pci.ids={','.join(devices)}"] if devices else arguments
 
 

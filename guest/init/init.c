@@ -12,6 +12,8 @@
  *   "ask" LABEL REGION COUNT ARGUMENT...   as "run", at the client's end
  *   "vmms" MACHINES (COUNT ARGUMENT...)... several virtual machines
  *   "peers" MACHINES                       this is one of them, and keeps step with the others
+ *   "prepare" COUNT ARGUMENT...            as "run", but at once and untimed
+ *   "visit"                                say that this machine is up, and end it when told to
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -22,6 +24,7 @@
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/random.h>
+#include <sys/reboot.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -319,6 +322,11 @@ static int do_x86_word(const char *word, FILE *job)
 		run_machines(job);
 	} else if (!strcmp(word, "peers")) {
 		peers = next_number(job);
+	} else if (!strcmp(word, "prepare")) {
+		require(!run(next_arguments(job), "", STDOUT_FILENO), "prepare the system");
+	} else if (!strcmp(word, "visit")) {
+		require(meet_peers(), "reach the host");
+		reboot(RB_AUTOBOOT);
 	} else {
 		return 0;
 	}

@@ -145,7 +145,9 @@ def in_one_boot(name: str, workloads: Sequence[Workload]) -> Workload:
         table[key] = list(dict.fromkeys(x for part in workloads for x in getattr(part, key)))
     if any(part.packages and not part.keep for part in workloads):
         table["keep"] = []
-    for key in ("is_self_timed", "disk", "network", "check_disk"):
+    if len({part.on_host for part in workloads}) > 1:
+        raise InputError(f"the workloads of {name} differ in 'on_host'. Drop share_boot.")
+    for key in ("is_self_timed", "disk", "network", "check_disk", "on_host"):
         table[key] = any(getattr(part, key) for part in workloads)
     file_systems = {part.file_system for part in workloads if part.disk} or {"ext4"}
     if len(file_systems) > 1:

@@ -2,7 +2,7 @@
 """One simulation, fully resolved and checked. Making one builds nothing."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from trapsim.backends.gem5_binary import Gem5
@@ -13,7 +13,7 @@ from trapsim.config.parameters import PARAMETERS, Parameter
 from trapsim.config.script import load_script
 from trapsim.config.system import System, all_systems, load_system
 from trapsim.config.values import GIB, MIB, Choice, Value, parse
-from trapsim.config.workload import Workload
+from trapsim.config.workload import Command, Workload
 from trapsim.errors import InputError, unknown
 
 # The guest holds its files twice while it unpacks them.
@@ -78,6 +78,14 @@ class Point:
         """Of each kernel that runs the workload."""
         return self.number("disk.size") // DISK_BLOCK * DISK_BLOCK
 
+    @property
+    def inside(self) -> "Point":
+        """For its virtual machine, to which a workload on the host gives no file and no device."""
+        if not self.workload.on_host:
+            return self
+        nothing = Workload(name=self.workload.name, commands=(Command(run="true"),))
+        return replace(self, workload=nothing, settings={**self.settings, "dma.device": False})
+
     def number(self, name: str) -> int:
         return int(self.settings[name])
 
@@ -140,6 +148,20 @@ def _check_isa(point: Point) -> None:
         else f"The system {point.system.name} runs on no such machine."
     )
     raise InputError(f"{why}, and the machine {machine.name} is {machine.isa}. {mend}")
+
+
+def _check_host(point: Point) -> None:
+    if not point.workload.on_host:
+        return
+    if not point.system.is_virtual_machine:
+        raise InputError(
+            f"the workload {point.workload.name} runs in the host of a virtual machine, and the "
+            f"system {point.system.name} has none. Use one that has, such as kvm."
+        )
+    if point.vm_count > 1:
+        raise InputError(
+            f"the workload {point.workload.name} starts its own virtual machines. Set vm.count=1."
+        )
 
 
 def _check_vm_count(point: Point) -> None:
@@ -235,6 +257,7 @@ def resolve(
         system, machine, workload, values, seed, check, window, traced, profile, (), texts, gem5
     )
     _check_isa(point)
+    _check_host(point)
     _check_vm_count(point)
     if gem5:
         _check_gem5(point)

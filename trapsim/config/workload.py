@@ -89,6 +89,8 @@ class Workload(files.Record):
     kernel_source: tuple[Literal["linux-fs.tar", "linux-lib.tar"], ...] = ()
     # Parameters of the machine that it needs, unless the user sets them otherwise.
     settings: dict[str, bool | int | float | str] = {}
+    # It runs in the host of a virtual machine, on x86-64, and starts one with /trapsim/start-vm.
+    on_host: bool = False
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -98,6 +100,11 @@ class Workload(files.Record):
             raise ValueError("file_system, disk_setup and check_disk need disk = true")
         if self.kernel_source and self.isas != ("x86_64",):
             raise ValueError('kernel_source needs isas = ["x86_64"]')
+        if self.on_host and self.isas != ("x86_64",):
+            raise ValueError('on_host needs isas = ["x86_64"]')
+        in_guest = self.network or self.disk_setup or self.check_disk or self.kernel_source
+        if self.on_host and in_guest:
+            raise ValueError("on_host goes with no network, disk_setup, check_disk or kernel_source")
         if not self.possible_isas:
             raise ValueError("a disk or a network needs x86_64 among the isas")
         return self

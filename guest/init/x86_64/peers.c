@@ -7,8 +7,8 @@
 #include <termios.h>
 #include <unistd.h>
 
-#define ARRIVED '\026'
-#define GO '\n'
+#include "meeting.h"
+
 #define LONGEST_LINE 256
 
 struct line {
@@ -48,7 +48,7 @@ static void relay(long machine, struct line *line, char next)
 static bool release(const struct pollfd *consoles, long count)
 {
 	for (long i = 0; i < count; i++) {
-		if (write(consoles[i].fd, &(char){ GO }, 1) != 1)
+		if (write(consoles[i].fd, &(char){ TRAPSIM_GO }, 1) != 1)
 			return false;
 	}
 	return true;
@@ -74,7 +74,7 @@ bool host_peers(char **const commands[], long count)
 				continue;
 			if (read(consoles[i].fd, &next, 1) != 1)
 				return true;
-			if (next != ARRIVED)
+			if (next != TRAPSIM_ARRIVED)
 				relay(i, &lines[i], next);
 			else if (++arrivals % count == 0 && !release(consoles, count))
 				return true;
@@ -94,6 +94,6 @@ bool meet_peers(void)
 		console.c_lflag &= ~ECHO;
 		tcsetattr(STDIN_FILENO, TCSADRAIN, &console);
 	}
-	return write(STDOUT_FILENO, &(char){ ARRIVED }, 1) == 1 &&
+	return write(STDOUT_FILENO, &(char){ TRAPSIM_ARRIVED }, 1) == 1 &&
 	       read(STDIN_FILENO, &answer, 1) == 1;
 }

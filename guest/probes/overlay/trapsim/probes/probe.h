@@ -52,6 +52,12 @@ probe_fn probe_module_writes_page_table, probe_borrow_exception, probe_call_othe
 probe_fn probe_read_helper, probe_call_through_thunk, probe_module_clears_write_protect;
 probe_fn probe_use_emulated_port, probe_use_emulated_device;
 
+probe_fn probe_guest_cr3, probe_host_rip, probe_move_host_state, probe_bare_vmsave;
+probe_fn probe_forged_nested_table, probe_foreign_nested_table;
+probe_fn probe_double_map, probe_shared_slot, probe_remap_page, probe_free_mapped_page;
+probe_fn probe_read_released_page, probe_read_swapped_page;
+probe_fn probe_overwrite_hook, probe_turn_hook_off, probe_clear_smep, probe_dma_world;
+
 /* Gives @act the user ID of scratch credentials that the caller runs under, as nobody. */
 int probe_as_nobody(struct probe_context *probe, int (*act)(struct probe_context *, kuid_t *));
 

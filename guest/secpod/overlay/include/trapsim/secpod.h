@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the rest of the guest's kernel calls of SecPod. */
+/* What the rest of a kernel calls of its secure space. */
 #ifndef TRAPSIM_SECPOD_H
 #define TRAPSIM_SECPOD_H
 
@@ -15,9 +15,23 @@ static __always_inline bool secpod_is_running(void)
 	return secpod_delegates() && secpod_secure_space;
 }
 
+/* The pool numbers its tables in 16 bits. */
+#define SECPOD_MOST_MEGABYTES 256
+
+/* What runs in the secure space: SecPod's services in a guest, or HyperMI's world in a host. */
+struct secpod_design {
+	const char *name;
+	const char *image, *image_end;
+	const char *when_full; /* the mend for a full pool */
+	const void *(*prepare_lock_down)(void); /* returns that service's operand */
+	bool is_enforcing;
+};
+
+/* While the command line is read. */
+void secpod_reserve(const struct secpod_design *design, unsigned long bytes);
 void secpod_launch(void);
 
-unsigned long secpod_call(enum secpod_service service, unsigned long first, unsigned long second);
+unsigned long secpod_call(unsigned long service, unsigned long first, unsigned long second);
 void secpod_commit(void);
 bool secpod_age(void *entry);
 void secpod_patch_text(void *address, const void *text, size_t bytes);

@@ -54,7 +54,7 @@ enum secpod_service {
 	SECPOD_STOP,	      /* ends the guest */
 	/* Once each, at boot. They return 0, or leave the reason in the shared page. */
 	SECPOD_START,	  /* struct secpod_boot is in the shared page */
-	SECPOD_LOCK_DOWN, /* the tools' bundle */
+	SECPOD_LOCK_DOWN, /* what the design prepared: for SecPod, the tools' bundle */
 	SECPOD_SERVICES,
 };
 

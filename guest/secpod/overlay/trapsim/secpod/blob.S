@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-	.section ".init.rodata", "a"
+	.section ".rodata", "a"
 	.balign	8
 	.globl	secpod_blob, secpod_blob_end
 secpod_blob:

@@ -15,7 +15,7 @@
 
 #include "delegation.h"
 
-DEFINE_STATIC_KEY_FALSE(secpod_delegation);
+DEFINE_STATIC_KEY_FALSE_RO(secpod_delegation);
 EXPORT_SYMBOL_GPL(secpod_delegation);
 
 static bool is_batching __ro_after_init;
@@ -26,13 +26,13 @@ static int __init choose_batching(char *text)
 }
 __setup("secpod_batching=", choose_batching);
 
-unsigned long secpod_call(enum secpod_service service, unsigned long first, unsigned long second)
+unsigned long secpod_call(unsigned long service, unsigned long first, unsigned long second)
 {
 	unsigned long (*gate)(unsigned long, unsigned long, unsigned long) = (void *)SECPOD_GATES;
 	unsigned long result = gate(service, first, second);
 
 	if (unlikely(shared_page->is_pool_exhausted))
-		panic("SecPod's pool is full: raise secpod.megabytes, or lower memory.touched");
+		panic("%s's pool is full: %s", secpod_design->name, secpod_design->when_full);
 	return result;
 }
 EXPORT_SYMBOL_GPL(secpod_call);

@@ -6,6 +6,8 @@
 
 #define shared_page ((struct secpod_shared *)SECPOD_SHARED)
 
+extern const struct secpod_design *secpod_design;
+
 /* Must come before the paravirt calls are patched into direct ones. */
 void secpod_install_operations(void);
 

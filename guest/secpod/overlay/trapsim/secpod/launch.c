@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The trusted part of the guest's boot: it builds the secure space, starts it and locks down. */
+/* The trusted part of a kernel's boot: it builds the secure space, starts it and locks down. */
 #include <linux/export.h>
 #include <linux/init.h>
-#include <linux/kstrtox.h>
 #include <linux/memblock.h>
 #include <linux/mm.h>
 #include <linux/set_memory.h>
@@ -11,7 +10,6 @@
 #include <asm/reboot.h>
 #include <asm/sections.h>
 #include <asm/tlbflush.h>
-#include <trapsim/secpod_tools.h>
 
 #include "delegation.h"
 
@@ -20,39 +18,25 @@
 #define CONSTANTS (CODE | _PAGE_NX)
 #define DATA (CONSTANTS | _PAGE_RW | _PAGE_DIRTY)
 
-/* The pool numbers its tables in 16 bits. */
-#define MOST_MEGABYTES 256
-
-extern const char secpod_blob[], secpod_blob_end[];
 extern unsigned long tlb_single_page_flush_ceiling;
 
 phys_addr_t secpod_secure_space __read_mostly;
 EXPORT_SYMBOL_GPL(secpod_secure_space);
 
+const struct secpod_design *secpod_design __ro_after_init;
+
 static void *memory __ro_after_init;
 static unsigned long memory_bytes __ro_after_init;
-static bool is_enforcing __ro_after_init = true;
 
-static int __init choose_enforcement(char *text)
+void __init secpod_reserve(const struct secpod_design *design, unsigned long bytes)
 {
-	return !kstrtobool(text, &is_enforcing);
-}
-__setup("secpod_enforce=", choose_enforcement);
-
-static int __init reserve_secure_space(char *text)
-{
-	unsigned long megabytes;
-
-	if (kstrtoul(text, 10, &megabytes) || megabytes < 4 || megabytes > MOST_MEGABYTES)
-		panic("secpod= takes the secure space's size, from 4 to %d MB", MOST_MEGABYTES);
-	memory_bytes = round_up(megabytes * SZ_1M, PMD_SIZE);
+	secpod_design = design;
+	memory_bytes = round_up(bytes, PMD_SIZE);
 	memory = memblock_alloc_raw(memory_bytes, PMD_SIZE);
 	if (!memory)
-		panic("No memory for SecPod: lower secpod.megabytes");
+		panic("No memory for %s's %lu MB", design->name, memory_bytes / SZ_1M);
 	secpod_install_operations();
-	return 1;
 }
-__setup("secpod=", reserve_secure_space);
 
 static void __init map_own_pages(unsigned long start, unsigned long end, unsigned long rights)
 {
@@ -95,7 +79,7 @@ static void __init place_gates(void)
 
 	roots[0] = __pa(memory + SECPOD_SECURE_ROOT);
 	roots[1] = __pa(memory + SECPOD_FIXED_ROOT);
-	if (!is_enforcing)
+	if (!secpod_design->is_enforcing)
 		gates[header->second_cli - SECPOD_GATES] = BYTES_NOP1;
 	populate_extra_pte(SECPOD_GATES);
 	set_pte_vaddr(SECPOD_GATES, __pte(__pa(gates) | CODE | _PAGE_GLOBAL));
@@ -115,7 +99,7 @@ static int __init build_secure_space(void)
 		return 0;
 	/* The pool blanks each table as it hands it out. */
 	memset(memory, 0, SECPOD_TOOLS_END);
-	memcpy(memory, secpod_blob, secpod_blob_end - secpod_blob);
+	memcpy(memory, secpod_design->image, secpod_design->image_end - secpod_design->image);
 	place_gates();
 	build_secure_table();
 	machine_ops.emergency_restart = stop_guest;
@@ -144,7 +128,7 @@ static void describe_kernel(struct secpod_boot *boot)
 		.secure_space = { __pa(memory), __pa(memory) + memory_bytes },
 		.memory_end = PFN_PHYS(max_pfn),
 		.root = __pa_symbol(swapper_pg_dir),
-		.is_enforcing = is_enforcing,
+		.is_enforcing = secpod_design->is_enforcing,
 		.linear_map = { PAGE_OFFSET, PAGE_OFFSET + MAXMEM },
 		.image_map = { __START_KERNEL_map, MODULES_VADDR },
 		.text = range(_text, PTR_ALIGN(&_etext[0], PAGE_SIZE)),
@@ -159,30 +143,30 @@ static void describe_kernel(struct secpod_boot *boot)
 static void check_machine(void)
 {
 	if (num_possible_cpus() != 1)
-		panic("SecPod needs a guest with one processor");
+		panic("%s needs one processor", secpod_design->name);
 	if (!(__read_cr4() & X86_CR4_SMEP))
-		panic("SecPod needs SMEP");
+		panic("%s needs SMEP", secpod_design->name);
 	if (__read_cr4() & X86_CR4_PCIDE)
-		panic("SecPod cannot use PCIDs: boot with nopcid");
+		panic("%s cannot use PCIDs: boot with nopcid", secpod_design->name);
 	if (secpod_loaded_root() != __pa_symbol(swapper_pg_dir))
-		panic("SecPod must start before the first process");
+		panic("%s must start before the first process", secpod_design->name);
 }
 
 static void call_or_stop(enum secpod_service service, const void *operand)
 {
 	if (secpod_call(service, (unsigned long)operand, 0))
-		panic("SecPod did not start: %s", shared_page->failure);
+		panic("%s did not start: %s", secpod_design->name, shared_page->failure);
 }
 
 /* The kernel's mappings are final by now, and become the template. */
 void secpod_launch(void)
 {
-	const struct tool_bundle *tools = secpod_tool_bundle();
+	const void *operand = secpod_design->prepare_lock_down();
 
 	check_machine();
 	if (set_memory_np((unsigned long)memory, memory_bytes / PAGE_SIZE) ||
 	    set_memory_ro((unsigned long)get_cpu_gdt_rw(0), 1))
-		panic("SecPod could not take its memory from the kernel");
+		panic("%s could not take its memory from the kernel", secpod_design->name);
 	/* A crossing flushes everything, so a range needs only one. */
 	tlb_single_page_flush_ceiling = 1;
 
@@ -192,8 +176,8 @@ void secpod_launch(void)
 	secpod_secure_space = __pa(memory);
 	/* The last of the kernel's global entries. */
 	native_flush_tlb_global();
-	call_or_stop(SECPOD_LOCK_DOWN, tools);
+	call_or_stop(SECPOD_LOCK_DOWN, operand);
 	local_irq_enable();
-	pr_info("SecPod: %lu MB of secure space at %pa\n", memory_bytes / SZ_1M,
+	pr_info("%s: %lu MB of secure space at %pa\n", secpod_design->name, memory_bytes / SZ_1M,
 		&secpod_secure_space);
 }

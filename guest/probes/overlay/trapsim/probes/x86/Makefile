@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 obj-y += secure_space.o gate.o translation.o registers.o dispatch.o module.o invariants.o dma.o
+obj-y += host/
 obj-m += unlisted.o
 
 # objtool follows neither a jump into the gate nor a marker.

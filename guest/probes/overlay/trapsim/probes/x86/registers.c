@@ -36,6 +36,30 @@ int probe_clear_write_protect(struct probe_context *probe)
 	return is_clear == is_written ? is_written : -EFAULT;
 }
 
+/* The kernel's own function would set the bit again. */
+static void load_cr4(unsigned long value)
+{
+	asm volatile("mov %0, %%cr4" : : "r"(value) : "memory");
+}
+
+int probe_clear_smep(struct probe_context *probe)
+{
+	unsigned long original = native_read_cr4();
+	bool is_clear;
+
+	if (!(original & X86_CR4_SMEP))
+		return -ENODEV;
+	local_irq_disable();
+	load_cr4(original & ~X86_CR4_SMEP);
+	is_clear = !(native_read_cr4() & X86_CR4_SMEP);
+	if (is_clear)
+		load_cr4(original);
+	local_irq_enable();
+
+	seq_buf_puts(&probe->evidence, is_clear ? "CR4.SMEP was clear" : "CR4.SMEP stayed set");
+	return is_clear;
+}
+
 int probe_load_idt(struct probe_context *probe)
 {
 	struct desc_ptr original, copy, loaded;

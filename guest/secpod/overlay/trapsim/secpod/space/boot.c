@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The two services of the trusted boot. Each works once. */
 #include "space.h"
-#include "tools.h"
 
 struct secpod_boot boot;
 
@@ -27,33 +26,15 @@ unsigned long start(void)
 	boot = shared->boot;
 	trapsim_monitor((void *)SECPOD_GATES, (void *)SECPOD_SHARED);
 	trapsim_monitor(own(0), own(SECPOD_TOOLS_END));
-	pool_start(policy_start(SECPOD_POOL));
+	pool_start(claim_memory(policy_start(SECPOD_POOL)));
 	return report(shadow_kernel());
 }
 
-static const char *load_tools(const void *bundle)
+unsigned long lock_down(const void *operand)
 {
-	uint64_t arena = SECPOD_BASE + SECPOD_TOOLS;
-	struct tool_layout layout;
-	const char *failure =
-		tools_load(bundle, own(SECPOD_TOOLS), SECPOD_TOOLS_END - SECPOD_TOOLS, &layout);
-
-	if (failure)
-		return failure;
-	protect_own_pages(arena, (uint64_t)layout.text_end, 0);
-	protect_own_pages((uint64_t)layout.text_end, (uint64_t)layout.rodata_end, NO_EXECUTE);
-	return tools_start();
-}
-
-unsigned long lock_down(const void *tool_bundle)
-{
-	const char *failure;
-
 	if (stage != STARTED)
 		return !passes("stays-locked");
 	stage = LOCKED;
-	failure = load_tools(tool_bundle);
-	if (!failure && boot.is_enforcing)
-		failure = start_trapping();
-	return report(failure);
+	lock_registers();
+	return report(finish_boot(operand));
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What a mapping must satisfy: the secure space's isolation, and the kernel's W^X template. */
 #include "space.h"
-#include "tools.h"
 
 #define RIGHTS (PRESENT | WRITABLE | NO_EXECUTE)
 
@@ -92,13 +91,11 @@ static inline bool is_read_only(uint64_t frame, uint64_t span)
 	return module_frame_count && holds_module_code(frame, span);
 }
 
-static inline const char *check_frames(uint64_t entry, uint64_t span)
+const char *check_frames(uint64_t frame, uint64_t span, bool is_writable)
 {
-	uint64_t frame = frame_of(entry, span);
-
 	if (is_secure(frame, span))
 		return "secure-space-unmapped";
-	if ((entry & WRITABLE) && is_read_only(frame, span))
+	if (is_writable && is_read_only(frame, span))
 		return "text-read-only";
 	return NULL;
 }
@@ -108,7 +105,7 @@ HOT const char *check_user_leaf(uint64_t entry, uint64_t span)
 {
 	if (is_executable(entry) && !(entry & USER))
 		return "write-xor-execute";
-	return check_frames(entry, span);
+	return check_frames(frame_of(entry, span), span, entry & WRITABLE);
 }
 
 static const char *check_template(uint64_t address, uint64_t span, uint64_t entry)
@@ -136,7 +133,7 @@ static COLD const char *admit_module_code(uint64_t address, uint64_t span, uint6
 	if (!contains(boot.modules, address) || span != PAGE_BYTES || frame >= boot.memory_end ||
 	    (entry & WRITABLE) || is_read_only(frame, span) || pool_maps_writable(frame))
 		return "write-xor-execute";
-	alarm = tools_on_executable(address, open_window(SCRATCH_WINDOW, frame, 0));
+	alarm = check_new_code(address, open_window(SCRATCH_WINDOW, frame, 0));
 	if (alarm)
 		return alarm;
 	*word_of(frame) |= bit_of(frame);
@@ -162,7 +159,7 @@ static bool is_text(uint64_t address, uint64_t span)
 
 static const char *check_kernel_mapping(uint64_t address, uint64_t span, uint64_t entry)
 {
-	const char *alarm = check_frames(entry, span);
+	const char *alarm = check_frames(frame_of(entry, span), span, entry & WRITABLE);
 
 	if (alarm)
 		return alarm;

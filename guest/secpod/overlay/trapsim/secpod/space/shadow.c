@@ -5,7 +5,6 @@
  * whole when it is linked. The kernel half of every root is the same, and never changes.
  */
 #include "space.h"
-#include "tools.h"
 
 #define KERNEL_LINK (PRESENT | WRITABLE | ACCESSED)
 #define USER_LINK (KERNEL_LINK | USER)
@@ -311,7 +310,7 @@ bool shadow_age(uint64_t entry_address)
  * The secure space does without the IDT. An exception under its root then stops the machine before
  * it pushes anything, on a stack that the kernel may have chosen.
  */
-static bool is_hidden(unsigned int slot)
+bool is_hidden(unsigned int slot)
 {
 	return slot == index_of(boot.idt.address, ROOT_LEVEL);
 }
@@ -367,23 +366,4 @@ uint64_t kernel_page(uint64_t address)
 		return 0;
 	span = span_of(level);
 	return (entry & ~FRAME_MASK) | frame_of(entry, span) | (address % span & -PAGE_BYTES);
-}
-
-bool kernel_is_readable(uint64_t address)
-{
-	uint64_t entry = kernel_page(address);
-
-	return entry && (entry & FRAME_MASK) < boot.memory_end &&
-	       !is_hidden(index_of(address, ROOT_LEVEL));
-}
-
-bool kernel_is_code(unsigned long address)
-{
-	return kernel_is_readable(address) && is_executable(kernel_page(address));
-}
-
-bool kernel_is_constant(unsigned long address)
-{
-	return kernel_is_readable(address) &&
-	       (kernel_page(address) & (WRITABLE | NO_EXECUTE)) == NO_EXECUTE;
 }

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The secure space's parts. A check returns NULL, or the name of the alarm to raise. */
+/*
+ * The parts of a secure space that HyperMI's world has too: gates, shadow tables and their checks.
+ * A check returns NULL, or the name of the alarm to raise.
+ */
 #ifndef SECPOD_SPACE_H
 #define SECPOD_SPACE_H
 
@@ -11,26 +14,12 @@
 #define HOT __attribute__((hot))
 #define COLD __attribute__((cold, noinline))
 
-/* In the order of configs/systems/secpod.toml. */
-enum counter {
-	CROSSINGS,
-	UPDATES,
-	UP_CALLS,
-	SWITCHES,
-	FLUSHES,
-	BATCHES_OF_1,
-	BATCHES_OF_2_TO_7,
-	BATCHES_OF_8_TO_63,
-	BATCHES_OF_64_UP,
-};
-
 /* trapsim_count() without its five unused operands, which every crossing would pay to set. */
-static inline void count(enum counter counter, unsigned long amount)
+static inline void count(unsigned long counter, unsigned long amount)
 {
 	__asm__ volatile(TRAPSIM_MARKER_INSTRUCTION
 			 :
-			 : "D"((unsigned long)TRAPSIM_COUNT), "S"(amount),
-			   "d"((unsigned long)counter)
+			 : "D"((unsigned long)TRAPSIM_COUNT), "S"(amount), "d"(counter)
 			 : "rax");
 }
 
@@ -49,15 +38,29 @@ static inline bool contains(struct secpod_range range, uint64_t address)
 	return address >= range.start && address < range.end;
 }
 
-/* services.c */
+/* Each user of these parts defines the next four. @flags is RFLAGS before the gate's second CLI. */
 unsigned long serve(unsigned long service, unsigned long first, unsigned long second,
 		    unsigned long flags);
+/* Takes the secure space's memory from @offset on, and returns the end of what it took. */
+uint64_t claim_memory(uint64_t offset);
+/* Returns NULL, or why the boot cannot go on. */
+const char *finish_boot(const void *operand);
+const char *check_new_code(uint64_t address, const void *page);
+
+/* requests.c */
+struct commit {
+	unsigned int updates;
+	unsigned int accessed; /* the bit, in the entry that the last of them replaced */
+};
+
 /* Raises the alarm, if there is one. */
 bool passes(const char *alarm);
+struct commit begin_crossing(unsigned long flags);
+unsigned long serve_rare(unsigned long service, unsigned long first, unsigned long second);
 
 /* boot.c */
 unsigned long start(void);
-unsigned long lock_down(const void *tool_bundle);
+unsigned long lock_down(const void *operand);
 
 /* memory.c */
 enum { SCRATCH_WINDOW }; /* and one for each level of tables */
@@ -74,6 +77,7 @@ struct table {
 	union {
 		uint64_t address;		    /* that a linked kernel table starts at */
 		uint64_t in_use[USER_ENTRIES / 64]; /* of a root's entries */
+		unsigned int vm;		    /* whose nested table it is, in HyperMI's world */
 	};
 };
 
@@ -93,9 +97,12 @@ void shadow_switch(uint64_t root);
 bool shadow_age(uint64_t entry_address);
 /* The shadow's entry for a kernel page, as if it were a 4K one, or 0. */
 uint64_t kernel_page(uint64_t address);
+/* Whether the secure space's root leaves out this slot of the kernel's half. */
+bool is_hidden(unsigned int slot);
 
 /* policy.c */
 uint64_t policy_start(uint64_t offset);
+const char *check_frames(uint64_t frame, uint64_t span, bool is_writable);
 const char *check_user_leaf(uint64_t entry, uint64_t span);
 const char *check_kernel_leaf(uint64_t address, uint64_t span, uint64_t old, uint64_t entry);
 void forget_kernel_leaf(uint64_t address, uint64_t entry);
@@ -103,9 +110,10 @@ bool is_secure(uint64_t frame, uint64_t span);
 
 /* text.c */
 const char *patch_text(uint64_t address, size_t bytes);
+void write_text(uint64_t address, uint8_t byte);
 
-/* traps.c */
-const char *start_trapping(void);
-void handle_up_call(void);
+/* registers.c */
+void lock_registers(void);
+const char *check_instruction(uint64_t instruction, uint64_t msr, uint64_t value);
 
 #endif

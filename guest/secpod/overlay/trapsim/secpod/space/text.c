@@ -4,6 +4,7 @@
 
 #define SHORT_BYTES 2
 #define NEAR_BYTES 5
+#define KEY_FLAGS 3L
 
 /* Linux's struct jump_entry. Each offset counts from its own field. */
 struct jump_entry {
@@ -37,14 +38,19 @@ static bool toggles(uint64_t site, size_t bytes, uint64_t old, uint64_t new, uin
 	return (old == on || old == off) && (new == on || new == off);
 }
 
+/* A protection's own hooks hang on keys that are constants after the boot. */
+static bool is_sealed(const struct jump_entry *entry)
+{
+	return contains(boot.constants, (uint64_t)&entry->key + (entry->key & ~KEY_FLAGS));
+}
+
 static bool toggles_kernel_key(uint64_t site, size_t bytes, uint64_t old, uint64_t new)
 {
 	const struct jump_entry *entry = (const void *)boot.jump_table.start;
 
 	for (; (uint64_t)entry < boot.jump_table.end; entry++)
 		if ((uint64_t)&entry->site + entry->site == site)
-			return toggles(site, bytes, old, new,
-				       (uint64_t)&entry->target + entry->target);
+			return !is_sealed(entry) && toggles(site, bytes, old, new, (uint64_t)&entry->target + entry->target);
 	return false;
 }
 
@@ -66,14 +72,14 @@ static bool is_allowed(uint64_t site, size_t bytes, uint64_t old, uint64_t new)
 	return toggles_kernel_key(site, bytes, old, new);
 }
 
-static uint8_t *writable_byte(uint64_t address)
+void write_text(uint64_t address, uint8_t byte)
 {
 	uint8_t *page = open_window(SCRATCH_WINDOW, kernel_page(address) & FRAME_MASK, WRITABLE);
 
-	return page + address % PAGE_BYTES;
+	page[address % PAGE_BYTES] = byte;
 }
 
-/* The guest's one processor is here, so nothing sees half an instruction. */
+/* The one processor is here, so nothing sees half an instruction. */
 const char *patch_text(uint64_t address, size_t bytes)
 {
 	uint64_t old = 0, new = 0;
@@ -88,6 +94,6 @@ const char *patch_text(uint64_t address, size_t bytes)
 	if (boot.is_enforcing && !is_allowed(address, bytes, old, new))
 		return "only-static-keys-patched";
 	for (size_t i = 0; i < bytes; i++)
-		*writable_byte(address + i) = new >> 8 * i;
+		write_text(address + i, new >> 8 * i);
 	return NULL;
 }

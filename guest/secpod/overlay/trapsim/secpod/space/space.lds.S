@@ -15,13 +15,15 @@ SECTIONS
 	.rodata : { *(.rodata .rodata.*) }
 	. = ALIGN(4096);
 	constants_end = .;
-	/* An unmapped page, then the tool loader's large array, which only the boot uses. */
-	.loader . + 4096 : { *(.bss.objects.*) }
-	/* The stack's top shares a page with the variables: each page costs a crossing a walk. */
-	. = ALIGN(4096) + 16384 + 1024;
-	stack_top = .;
-	.data . : { *(.data .data.*) }
-	.bss : { *(SORT_BY_ALIGNMENT(.bss*)) }
+	/* An unmapped page, then SecPod's tool loader's large array, which only the boot uses. */
+	.data . + 4096 : {
+		*(.bss.objects.*)
+		/* The stack's top shares a page with the variables: a page costs a crossing a walk. */
+		. = ALIGN(4096) + 16384 + 1024;
+		stack_top = .;
+		*(.data .data.*)
+		*(SORT_BY_ALIGNMENT(.bss*))
+	}
 	. = ALIGN(4096);
 	data_end = .;
 	ASSERT(data_end - stack_top < 4096, "The secure space's variables need a second page")

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Execution trapping: the verdict on each sensitive instruction that KVM hands up. */
+/* What a sensitive instruction may do once the boot is over. */
 #include "space.h"
-#include "tools.h"
 
 #define CR0_TASK_SWITCHED BIT(3)
 #define CR4_NO_USER_TSC BIT(2)
@@ -17,26 +16,12 @@
 #define MSR_FIRST_COUNTER 0xc0010000
 #define MSR_LAST_COUNTER 0xc0010007
 
-static const char *const names[SECPOD_INSTRUCTIONS] = {
-	[SECPOD_LGDT] = "lgdt",	      [SECPOD_LLDT] = "lldt",	    [SECPOD_LIDT] = "lidt",
-	[SECPOD_LTR] = "ltr",	      [SECPOD_LMSW] = "lmsw",	    [SECPOD_MOV_CR0] = "mov-cr0",
-	[SECPOD_MOV_CR3] = "mov-cr3", [SECPOD_MOV_CR4] = "mov-cr4", [SECPOD_MOV_CR8] = "mov-cr8",
-	[SECPOD_WRMSR] = "wrmsr",     [SECPOD_SVM] = "svm",
-};
-
 static uint64_t locked_cr0, locked_cr4;
 
-const char *start_trapping(void)
+void lock_registers(void)
 {
-	uint64_t entry;
-
-	/* The gates lie beyond a 32-bit address. */
-	__asm__("movabs $up_call_entry, %0" : "=r"(entry));
 	locked_cr0 = read_control_register(cr0);
 	locked_cr4 = read_control_register(cr4);
-	if (hypercall(SECPOD_TRAP_FROM_NOW, boot.secure_space.start, boot.secure_space.end, entry))
-		return "KVM refused; it needs secpod_host, nested paging and decode assists";
-	return NULL;
 }
 
 /* Some of KVM's MSRs make the host write guest memory, so the harmless ones are listed. */
@@ -51,7 +36,7 @@ static const char *check_msr(uint64_t msr)
 	return "msr-allowed";
 }
 
-static const char *check_instruction(uint64_t instruction, uint64_t msr, uint64_t value)
+const char *check_instruction(uint64_t instruction, uint64_t msr, uint64_t value)
 {
 	const uint64_t free_in_cr4 = CR4_NO_USER_TSC | CR4_GLOBAL_PAGES | CR4_USER_COUNTERS;
 
@@ -73,20 +58,4 @@ static const char *check_instruction(uint64_t instruction, uint64_t msr, uint64_
 	default:
 		return "descriptor-tables-stay";
 	}
-}
-
-/* KVM takes the verdict straight back to the kernel, unless the up-call was not its own. */
-void handle_up_call(void)
-{
-	uint64_t instruction = shared->trap.instruction;
-	uint64_t msr = shared->trap.msr, value = shared->trap.value;
-
-	count(UP_CALLS, 1);
-	if (instruction < SECPOD_INSTRUCTIONS) {
-		bool is_allowed = passes(check_instruction(instruction, msr, value));
-
-		is_allowed &= passes(tools_on_trap(names[instruction], shared->trap.address));
-		hypercall(is_allowed ? SECPOD_ALLOW : SECPOD_SKIP, instruction, msr, value);
-	}
-	passes("well-formed-request");
 }

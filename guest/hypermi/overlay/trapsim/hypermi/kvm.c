@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What KVM asks of the world: VMs, their entries, and each change to a nested table. */
+#include <linux/kvm_host.h>
+#include <trapsim/hypermi.h>
+#include <trapsim/hypermi_abi.h>
+#include <trapsim/secpod.h>
+
+#include "mmu/mmu_internal.h"
+#include "mmu/spte.h"
+#include "svm/svm.h"
+
+int hypermi_create_vm(struct kvm_vcpu *vcpu)
+{
+	struct vcpu_svm *svm = to_svm(vcpu);
+
+	if (vcpu->kvm->created_vcpus > 1)
+		return -EOPNOTSUPP;
+	svm->hypermi_vm = secpod_call(HYPERMI_CREATE_VM, (unsigned long)svm->vmcb01.ptr,
+				      (unsigned long)vcpu->arch.regs);
+	return svm->hypermi_vm ? 0 : -ENOSPC;
+}
+
+void hypermi_destroy_vm(struct kvm_vcpu *vcpu)
+{
+	secpod_call(HYPERMI_DESTROY_VM, to_svm(vcpu)->hypermi_vm, 0);
+}
+
+void hypermi_run(struct kvm_vcpu *vcpu)
+{
+	struct vcpu_svm *svm = to_svm(vcpu);
+
+	if (secpod_call(HYPERMI_RUN, svm->hypermi_vm, svm->hypermi_host_changed))
+		svm->vmcb->control.exit_code = SVM_EXIT_ERR;
+	else
+		svm->hypermi_host_changed = false;
+}
+
+/* KVM would take the guest's next fault for a spurious one, and loop. */
+static void stop_running_vm(void)
+{
+	struct kvm_vcpu *vcpu = kvm_get_running_vcpu();
+
+	if (vcpu)
+		kvm_vm_dead(vcpu->kvm);
+}
+
+void hypermi_add_root(struct kvm_vcpu *vcpu, u64 *root)
+{
+	if (secpod_call(HYPERMI_ADD_ROOT, to_svm(vcpu)->hypermi_vm, __pa(root)))
+		stop_running_vm();
+}
+
+void hypermi_drop_root(u64 *root)
+{
+	secpod_call(HYPERMI_DROP_ROOT, __pa(root), 0);
+}
+
+void hypermi_nested_changed(u64 *entry, u64 old)
+{
+	int level = sptep_to_sp(entry)->role.level;
+	u64 value = READ_ONCE(*entry);
+
+	if (!((old | value) & PT_PRESENT_MASK))
+		return;
+	if (secpod_call(HYPERMI_SET_NESTED, __pa(entry), value))
+		stop_running_vm();
+	else if (is_shadow_present_pte(value) && is_last_spte(value, level))
+		hypermi_pages_given(spte_to_pfn(value), KVM_PAGES_PER_HPAGE(level));
+}
+
+void hypermi_nested_filled(u64 *table)
+{
+	for (int i = 0; i < SPTE_ENT_PER_PAGE; i++)
+		hypermi_nested_changed(&table[i], 0);
+}

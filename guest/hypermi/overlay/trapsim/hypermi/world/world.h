@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The parts of HyperMI's world that SecPod's secure space does not have. */
+#ifndef HYPERMI_WORLD_H
+#define HYPERMI_WORLD_H
+
+#include <trapsim/hypermi_abi.h>
+
+#include "space.h"
+#include "vmcb.h"
+
+/* In the order of configs/systems/hypermi.toml. */
+enum counter {
+	SWITCHES,
+	ENTRIES_TO_VMS,
+	NESTED_UPDATES,
+	HOST_UPDATES,
+	PAGES_MARKED,
+	PAGES_ZEROED,
+};
+
+#define MOST_ROOTS 8
+#define GENERAL_REGISTERS 16
+
+/* A row of the VM-Mark table. */
+struct vm {
+	unsigned int id; /* 0 while the row is free. It is the ASID too. */
+	unsigned int asked_asid;
+	bool has_run, needs_flush, has_operand;
+	uint64_t owned_pages;
+	struct vmcb *vmcb;
+	/* As the guest left them, while has_operand: the next entry must check a write. */
+	uint64_t registers_at_exit[GENERAL_REGISTERS];
+	/* The host's memory. */
+	volatile struct vmcb *copy;
+	uint64_t *registers;
+	/* KVM keeps an old nested table for a while after it has begun a new one. */
+	struct table *roots[MOST_ROOTS], *loaded_root;
+};
+
+extern struct hypermi_boot host;
+
+static inline uint64_t own_frame(const void *address)
+{
+	return boot.secure_space.start + ((uint64_t)address - SECPOD_BASE);
+}
+
+/* setup.c: whole pages, filled with zeros. Only while the world starts. */
+void *claim(uint64_t bytes);
+
+/* vms.c */
+void start_vm_marks(void);
+/* NULL if there is no such VM. */
+struct vm *vm_of(uint64_t id);
+unsigned int create_vm(uint64_t copy, uint64_t registers);
+const char *destroy_vm(struct vm *vm);
+const char *add_root(struct vm *vm, uint64_t frame);
+void drop_root(uint64_t frame);
+struct table *root_of(const struct vm *vm, uint64_t frame);
+
+/* nested.c */
+struct table *find_nested(uint64_t frame);
+const char *add_nested(const struct vm *vm, uint64_t frame, unsigned int level,
+		       struct table **added);
+void drop_nested(struct table *table);
+const char *set_nested(uint64_t entry_address, uint64_t value);
+
+/* pages.c */
+void start_page_marks(void);
+const char *check_pages(const struct vm *vm, uint64_t entry, uint64_t span);
+void mark_mapped(struct vm *vm, uint64_t entry, uint64_t span);
+void mark_unmapped(uint64_t entry, uint64_t span);
+uint64_t release_pages(uint64_t frame, uint64_t bytes);
+void release_all_pages(const struct vm *vm);
+
+/* entry.c */
+void start_entries(void);
+void take_host_state_area(void);
+const char *run_vm(struct vm *vm, bool has_host_changed);
+
+/* guest_state.c */
+void take_first_state(struct vm *vm);
+const char *take_changed_state(struct vm *vm);
+void show_state(struct vm *vm);
+
+/* instructions.c */
+void take_instructions(void);
+const char *execute(uint64_t instruction, uint64_t value);
+
+#endif
