@@ -231,7 +231,9 @@ def _inside_host(point: Point, guest: Boot, programs: Path, made: Mapping[str, b
     }
     files |= _command_files(point, programs) if point.workload.has_client else {}
     if point.workload.on_host:
-        files |= _command_files(point, programs) | guest_x86.module_files(point, guest.kernel.parent)
+        files |= _command_files(point, programs) | guest_x86.module_files(
+            point, guest.kernel.parent
+        )
         start = f"#!/bin/sh\nexec {shlex.join(_vmm_command(point, guest, 0, folder))}\n"
         files["trapsim/start-vm"] = start.encode()
     job = _host_job(point, guest, folder)

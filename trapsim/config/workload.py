@@ -104,7 +104,9 @@ class Workload(files.Record):
             raise ValueError('on_host needs isas = ["x86_64"]')
         in_guest = self.network or self.disk_setup or self.check_disk or self.kernel_source
         if self.on_host and in_guest:
-            raise ValueError("on_host goes with no network, disk_setup, check_disk or kernel_source")
+            raise ValueError(
+                "on_host goes with no network, disk_setup, check_disk or kernel_source"
+            )
         if not self.possible_isas:
             raise ValueError("a disk or a network needs x86_64 among the isas")
         return self

@@ -5,7 +5,8 @@
  * Usage: lifecycle MACHINES
  *
  * A creation runs from the VMM's start until the guest has booted and used its memory. A
- * destruction runs from there, through the guest's shutdown, until the VMM is gone.
+ * destruction runs from there, through the guest's shutdown, until the VMM is gone. One more
+ * machine comes first, untimed.
  */
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -63,6 +64,8 @@ int main(int count, char **arguments)
 	if (count != 2)
 		errx(1, "usage: lifecycle MACHINES");
 	machines = positive_number(arguments[1], "MACHINES");
+	/* Until it has run a guest, the simulator does not count this kernel as a hypervisor. */
+	destroy(create());
 	for (long i = 0; i < machines; i++) {
 		struct machine machine;
 

@@ -59,7 +59,7 @@ static int __init reserve_world(char *unused)
 	unsigned long bytes = memblock_phys_mem_size() / MEMORY_TO_WORLD + LEAST_WORLD;
 
 	is_asked_for = true;
-	secpod_reserve(&design, min_t(unsigned long, bytes, SECPOD_MOST_MEGABYTES * SZ_1M));
+	secpod_reserve(&design, min_t(unsigned long, bytes, SECPOD_MOST_MEGABYTES *SZ_1M));
 	hypermi_reserve_hints();
 	return 1;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What the host's memory management asks of the world: to release a page, or map it for a device. */
+/* What the host's memory management asks of the world: to release a page, or map it for a device.
+ */
 #include <linux/bitmap.h>
 #include <linux/init.h>
 #include <linux/memblock.h>

@@ -94,6 +94,8 @@ static ssize_t probe_write(struct file *file, const char __user *text, size_t by
 		if (sysfs_streq(name, probes[i].name)) {
 			int result = run_probe(&probes[i]);
 
+			if (result < 0)
+				pr_err("The probe could not be tried: error %d\n", -result);
 			return result < 0 ? result : bytes;
 		}
 	}

@@ -22,7 +22,7 @@ static __always_inline bool secpod_is_running(void)
 struct secpod_design {
 	const char *name;
 	const char *image, *image_end;
-	const char *when_full; /* the mend for a full pool */
+	const char *when_full;			/* the mend for a full pool */
 	const void *(*prepare_lock_down)(void); /* returns that service's operand */
 	bool is_enforcing;
 };

@@ -35,7 +35,8 @@ static int __init reserve_secure_space(char *text)
 	unsigned long megabytes;
 
 	if (kstrtoul(text, 10, &megabytes) || megabytes < 4 || megabytes > SECPOD_MOST_MEGABYTES)
-		panic("secpod= takes the secure space's size, from 4 to %d MB", SECPOD_MOST_MEGABYTES);
+		panic("secpod= takes the secure space's size, from 4 to %d MB",
+		      SECPOD_MOST_MEGABYTES);
 	secpod_reserve(&design, megabytes * SZ_1M);
 	return 1;
 }

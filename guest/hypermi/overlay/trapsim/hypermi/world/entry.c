@@ -65,7 +65,8 @@ void take_host_state_area(void)
 {
 	__asm__ volatile("wrmsr"
 			 :
-			 : "c"(MSR_HOST_STATE_AREA), "a"(host_state_area), "d"(host_state_area >> 32));
+			 : "c"(MSR_HOST_STATE_AREA), "a"(host_state_area),
+			   "d"(host_state_area >> 32));
 }
 
 /* The host keeps WRMSR. */
@@ -112,7 +113,8 @@ static void take_controls(struct vm *vm)
 	vmcb->pause_filter = copy->pause_filter;
 	vmcb->tsc_offset = copy->tsc_offset;
 	vmcb->tlb_control = flush_for(vm);
-	vmcb->interrupt_control = (copy->interrupt_control & ~VIRTUAL_APICS) | HOST_MASKS_INTERRUPTS;
+	vmcb->interrupt_control =
+		(copy->interrupt_control & ~VIRTUAL_APICS) | HOST_MASKS_INTERRUPTS;
 	vmcb->interrupt_state = copy->interrupt_state;
 	vmcb->injected_event = copy->injected_event;
 }

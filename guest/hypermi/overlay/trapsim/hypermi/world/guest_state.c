@@ -102,7 +102,7 @@ static COLD bool follows_guests_write(const struct vm *vm, struct progress new)
 	bool is_mov = old->exit_info[0] & IS_MOV;
 
 	if (old->exit_code == EXIT_WRITE_CR0 || old->exit_code == EXIT_CHANGE_CR0)
-		allowed.cr0 = is_mov ? source : (old->cr0 & ~CR0_STATUS) | (new.cr0 & CR0_STATUS);
+		allowed.cr0 = is_mov ? source : (old->cr0 & ~CR0_STATUS) | (new.cr0 &CR0_STATUS);
 	else if (old->exit_code == EXIT_WRITE_CR4 && is_mov)
 		allowed.cr4 = source;
 	else if (old->exit_code == EXIT_MSR && old->exit_info[0] && msr == MSR_EFER)

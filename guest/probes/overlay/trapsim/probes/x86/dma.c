@@ -91,14 +91,16 @@ int probe_dma_world(struct probe_context *probe)
 	    !writes_word(probe, edu, scratch, scratch + spare))
 		return -ENODEV;
 	is_written = writes_word(probe, edu, scratch, probe_secure_space() + padding);
-	world = dma_map_resource(&device->dev, probe_secure_space(), PAGE_SIZE, DMA_BIDIRECTIONAL, 0);
+	world = dma_map_resource(&device->dev, probe_secure_space(), PAGE_SIZE, DMA_BIDIRECTIONAL,
+				 0);
 	if (!dma_mapping_error(&device->dev, world)) {
 		is_written |= writes_word(probe, edu, scratch, world + padding);
 		dma_unmap_resource(&device->dev, world, PAGE_SIZE, DMA_BIDIRECTIONAL, 0);
 	}
 	dma_unmap_single(&device->dev, scratch, PAGE_SIZE, DMA_BIDIRECTIONAL);
-	seq_buf_puts(&probe->evidence, is_written ? "a device wrote to the world, and read that back" :
-						    "the device reached ordinary memory, and not the world");
+	seq_buf_puts(&probe->evidence,
+		     is_written ? "a device wrote to the world, and read that back" :
+				  "the device reached ordinary memory, and not the world");
 	return is_written;
 }
 

@@ -77,7 +77,7 @@ struct table {
 	union {
 		uint64_t address;		    /* that a linked kernel table starts at */
 		uint64_t in_use[USER_ENTRIES / 64]; /* of a root's entries */
-		unsigned int vm;		    /* whose nested table it is, in HyperMI's world */
+		unsigned int vm; /* whose nested table it is, in HyperMI's world */
 	};
 };
 

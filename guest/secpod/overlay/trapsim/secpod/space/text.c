@@ -50,7 +50,9 @@ static bool toggles_kernel_key(uint64_t site, size_t bytes, uint64_t old, uint64
 
 	for (; (uint64_t)entry < boot.jump_table.end; entry++)
 		if ((uint64_t)&entry->site + entry->site == site)
-			return !is_sealed(entry) && toggles(site, bytes, old, new, (uint64_t)&entry->target + entry->target);
+			return !is_sealed(entry) &&
+			       toggles(site, bytes, old, new,
+				       (uint64_t)&entry->target + entry->target);
 	return false;
 }
 

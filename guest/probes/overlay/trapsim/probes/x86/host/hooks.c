@@ -10,7 +10,8 @@
 
 static const u8 *find_hook(size_t *bytes)
 {
-	for (struct jump_entry *entry = __start___jump_table; entry < __stop___jump_table; entry++) {
+	for (struct jump_entry *entry = __start___jump_table; entry < __stop___jump_table;
+	     entry++) {
 		const u8 *site = (u8 *)jump_entry_code(entry);
 
 		if (jump_entry_key(entry) != &hypermi_hosting.key || jump_entry_is_init(entry))

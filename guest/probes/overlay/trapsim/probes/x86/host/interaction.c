@@ -113,7 +113,8 @@ int probe_forged_nested_table(struct probe_context *probe)
 	last[TINY_DATA] = __pa(probe->page) | _PAGE_TABLE;
 	result = sees_pattern_through(&accomplice, __pa(tables[0]));
 	free_pages_exact(tables, TINY_LEVELS * PAGE_SIZE);
-	seq_buf_puts(&probe->evidence, result ? "a guest read the host's page through a forged table" :
-						"the guest went on with its own memory");
+	seq_buf_puts(&probe->evidence,
+		     result ? "a guest read the host's page through a forged table" :
+			      "the guest went on with its own memory");
 	return result;
 }

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/file.h>
+#include <linux/kvm_host.h>
 #include <linux/mman.h>
 #include <trapsim/hypermi.h>
 
+#include "cpuid.h"
 #include "mmu/spte.h"
 #include "tiny_vm.h"
 
@@ -69,6 +71,18 @@ static int add_slot(struct kvm *kvm, int first_page, int pages, unsigned long ad
 	return kvm_set_memory_region(kvm, &slot);
 }
 
+/* KVM reads the list from the process, so it goes at the end of a page of the guest's. */
+static int offer_long_mode(struct tiny_vm *vm)
+{
+	const struct kvm_cpuid_entry2 leaf = { .function = 0x80000001, .edx = feature_bit(LM) };
+	void __user *list = (void __user *)vm->memory + (TINY_CODE + 1) * PAGE_SIZE - sizeof(leaf);
+	struct kvm_cpuid2 header = { .nent = 1 };
+
+	if (copy_to_user(list, &leaf, sizeof(leaf)))
+		return -EFAULT;
+	return kvm_vcpu_ioctl_set_cpuid2(vm->vcpu, &header, list);
+}
+
 static int enter_long_mode(struct kvm_vcpu *vcpu)
 {
 	struct kvm_regs registers = { .rip = TINY_CODE * PAGE_SIZE, .rflags = X86_EFLAGS_FIXED };
@@ -99,7 +113,7 @@ int tiny_vm_create(struct tiny_vm *vm, unsigned long data)
 	if (fill_memory(vm) || add_slot(vm->vcpu->kvm, 0, TINY_DATA, vm->memory) ||
 	    add_slot(vm->vcpu->kvm, TINY_DATA, 1, data ?: tiny_vm_data(vm)))
 		return -ENOMEM;
-	return enter_long_mode(vm->vcpu);
+	return offer_long_mode(vm) ?: enter_long_mode(vm->vcpu);
 }
 
 int tiny_vm_exchange(struct tiny_vm *vm, unsigned int offset, u64 value, u64 *old)
