@@ -129,7 +129,10 @@ def _workload_job(point: Point) -> list[str]:
 
 def _visitor_job(point: Point) -> list[str]:
     """For a virtual machine that a workload on the host starts."""
-    job = [word for line in point.system.setup for word in ("prepare", str(len(line)), *line)]
+    lines = list(point.system.setup)
+    if (huge_pages := point.settings["kernel.huge_pages"]) != "never":
+        lines.append(("/bin/sh", "-c", SET_HUGE_PAGES.format(huge_pages)))
+    job = [word for line in lines for word in ("prepare", str(len(line)), *line)]
     return [*job, "touch", str(point.settings["memory.touched"]), "visit"]
 
 

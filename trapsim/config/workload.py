@@ -96,17 +96,16 @@ class Workload(files.Record):
     def _is_consistent(self) -> Self:
         if self.has_client and not self.network:
             raise ValueError("a command with client = true needs network = true")
-        if (self.disk_setup or self.check_disk or self.file_system != "ext4") and not self.disk:
+        if self.has_own_file_system and not self.disk:
             raise ValueError("file_system, disk_setup and check_disk need disk = true")
         if self.kernel_source and self.isas != ("x86_64",):
             raise ValueError('kernel_source needs isas = ["x86_64"]')
         if self.on_host and self.isas != ("x86_64",):
             raise ValueError('on_host needs isas = ["x86_64"]')
-        in_guest = self.network or self.disk_setup or self.check_disk or self.kernel_source
-        if self.on_host and in_guest:
-            raise ValueError(
-                "on_host goes with no network, disk_setup, check_disk or kernel_source"
-            )
+        if self.on_host and (self.network or self.kernel_source):
+            raise ValueError("on_host goes with no network and no kernel_source")
+        if self.on_host and self.has_own_file_system:
+            raise ValueError("a host's disk is blank: drop file_system, disk_setup and check_disk")
         if not self.possible_isas:
             raise ValueError("a disk or a network needs x86_64 among the isas")
         return self
@@ -115,6 +114,10 @@ class Workload(files.Record):
     def possible_isas(self) -> tuple[Isa, ...]:
         equipped: tuple[Isa, ...] = ("x86_64",) if self.disk or self.network else get_args(Isa)
         return tuple(isa for isa in equipped if isa in self.isas or not self.isas)
+
+    @property
+    def has_own_file_system(self) -> bool:
+        return bool(self.disk_setup) or self.check_disk or self.file_system != "ext4"
 
     @property
     def has_client(self) -> bool:

@@ -20,6 +20,7 @@ int hypermi_create_vm(struct kvm_vcpu *vcpu);
 void hypermi_destroy_vm(struct kvm_vcpu *vcpu);
 void hypermi_run(struct kvm_vcpu *vcpu);
 void hypermi_add_root(struct kvm_vcpu *vcpu, u64 *root);
+/* With every table below it, for good. */
 void hypermi_drop_root(u64 *root);
 /* An entry of KVM's nested table held @old until now. */
 void hypermi_nested_changed(u64 *entry, u64 old);

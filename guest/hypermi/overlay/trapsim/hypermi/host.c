@@ -5,7 +5,6 @@
 #include <linux/kstrtox.h>
 #include <linux/kvm_host.h>
 #include <linux/memblock.h>
-#include <asm/e820/api.h>
 #include <trapsim/hypermi.h>
 #include <trapsim/secpod.h>
 
@@ -26,8 +25,9 @@ static const void *describe_host(void)
 {
 	static struct hypermi_boot host;
 
-	if (!tdp_mmu_enabled)
-		panic("HyperMI needs KVM with nested paging");
+	if (!tdp_mmu_enabled || !boot_cpu_has(X86_FEATURE_NRIPS) ||
+	    !boot_cpu_has(X86_FEATURE_DECODEASSISTS))
+		panic("HyperMI needs KVM with nested paging, next-RIP and decode assists");
 	if (iommu_default_passthrough())
 		panic("HyperMI cannot let devices bypass the IOMMU");
 	host = (struct hypermi_boot){
@@ -46,6 +46,7 @@ static struct secpod_design design __ro_after_init = {
 	.when_full = "the host's processes need too many page tables",
 	.prepare_lock_down = describe_host,
 	.is_enforcing = true,
+	.keeps_invlpg = true,
 };
 
 static int __init choose_enforcement(char *text)

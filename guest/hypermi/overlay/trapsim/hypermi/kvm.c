@@ -52,7 +52,19 @@ void hypermi_add_root(struct kvm_vcpu *vcpu, u64 *root)
 
 void hypermi_drop_root(u64 *root)
 {
-	secpod_call(HYPERMI_DROP_ROOT, __pa(root), 0);
+	struct kvm_mmu_page *table = sptep_to_sp(root);
+
+	if (!table->hypermi_is_dropped)
+		secpod_call(HYPERMI_DROP_ROOT, __pa(root), 0);
+	table->hypermi_is_dropped = true;
+}
+
+/* KVM goes on to empty its own tables entry by entry. */
+static bool is_under_dropped_root(struct kvm_mmu_page *table)
+{
+	while (table->ptep)
+		table = sptep_to_sp(rcu_dereference(table->ptep));
+	return table->hypermi_is_dropped;
 }
 
 void hypermi_nested_changed(u64 *entry, u64 old)
@@ -60,7 +72,8 @@ void hypermi_nested_changed(u64 *entry, u64 old)
 	int level = sptep_to_sp(entry)->role.level;
 	u64 value = READ_ONCE(*entry);
 
-	if (!((old | value) & PT_PRESENT_MASK))
+	if (!(value & PT_PRESENT_MASK) &&
+	    (!(old & PT_PRESENT_MASK) || is_under_dropped_root(sptep_to_sp(entry))))
 		return;
 	if (secpod_call(HYPERMI_SET_NESTED, __pa(entry), value))
 		stop_running_vm();

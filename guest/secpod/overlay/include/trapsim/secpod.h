@@ -25,6 +25,7 @@ struct secpod_design {
 	const char *when_full;			/* the mend for a full pool */
 	const void *(*prepare_lock_down)(void); /* returns that service's operand */
 	bool is_enforcing;
+	bool keeps_invlpg; /* which is enough if no update ever waits */
 };
 
 /* While the command line is read. */

@@ -207,7 +207,8 @@ void __init secpod_install_operations(void)
 	pv_ops.mmu.pgd_free = secpod_pgd_free;
 	pv_ops.mmu.flush_tlb_user = secpod_flush_tlb_user;
 	pv_ops.mmu.flush_tlb_kernel = secpod_flush_tlb_kernel;
-	pv_ops.mmu.flush_tlb_one_user = secpod_flush_tlb_one_user;
+	if (!secpod_design->keeps_invlpg)
+		pv_ops.mmu.flush_tlb_one_user = secpod_flush_tlb_one_user;
 	pv_ops.cpu.load_tls = secpod_load_tls;
 }
 

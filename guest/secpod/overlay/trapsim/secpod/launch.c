@@ -168,7 +168,8 @@ void secpod_launch(void)
 	    set_memory_ro((unsigned long)get_cpu_gdt_rw(0), 1))
 		panic("%s could not take its memory from the kernel", secpod_design->name);
 	/* A crossing flushes everything, so a range needs only one. */
-	tlb_single_page_flush_ceiling = 1;
+	if (!secpod_design->keeps_invlpg)
+		tlb_single_page_flush_ceiling = 1;
 
 	local_irq_disable();
 	describe_kernel(&shared_page->boot);

@@ -107,6 +107,7 @@ static void take_controls(struct vm *vm)
 {
 	const volatile struct vmcb *copy = vm->copy;
 	struct vmcb *vmcb = vm->vmcb;
+	uint64_t next_rip = copy->next_rip;
 
 	for (size_t i = 0; i < COUNT_OF(forced_intercepts); i++)
 		vmcb->intercepts[i] = copy->intercepts[i] | forced_intercepts[i];
@@ -117,6 +118,8 @@ static void take_controls(struct vm *vm)
 		(copy->interrupt_control & ~VIRTUAL_APICS) | HOST_MASKS_INTERRUPTS;
 	vmcb->interrupt_state = copy->interrupt_state;
 	vmcb->injected_event = copy->injected_event;
+	/* Where a software interrupt returns to, when KVM delivers it a second time. */
+	vmcb->next_rip = next_rip - vmcb->rip <= LONGEST_INSTRUCTION ? next_rip : vmcb->rip;
 }
 
 static void show_exit(const struct vm *vm)
@@ -167,6 +170,8 @@ HOT const char *run_vm(struct vm *vm, bool has_host_changed)
 
 	count(ENTRIES_TO_VMS, 1);
 	run_guest(own_frame(vm->vmcb), vm->registers, host_state_area);
+	/* It may not have flushed, and the host can make it fail. */
+	vm->needs_flush = has_entry_failed(vm->vmcb);
 	show_exit(vm);
 	show_state(vm);
 	return NULL;

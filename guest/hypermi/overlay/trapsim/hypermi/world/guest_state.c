@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * What KVM may change in a guest's state. It sets it all before the first entry. After that it may
- * only do what finishing the instruction that exited takes.
+ * only do what finishing the instruction that exited can take. The world decodes no instruction.
  */
 #include "world.h"
 
-#define LONGEST_INSTRUCTION 15
 /* CF, PF, AF, ZF, SF, DF, OF and RF */
 #define RESULT_FLAGS 0x10cd5UL
 /* PE, MP, EM and TS, which CLTS and LMSW reach */
@@ -13,8 +12,11 @@
 /* KVM keeps ET set, NW and CD clear, and MCE as the host has it. */
 #define CR0_KVMS (BIT(4) | BIT(29) | BIT(30))
 #define CR4_KVMS BIT(6)
-#define EFER_LONG_MODE_ACTIVE BIT(10)
-#define EFER_KVMS (EFER_LONG_MODE_ACTIVE | BIT(12))
+#define EFER_LONG_MODE BIT(8)
+/* LMA and SVME */
+#define EFER_KVMS (BIT(10) | BIT(12))
+#define CR0_PAGING BIT(31)
+#define FAULT_ON_FETCH BIT(4)
 #define MSR_PAT 0x277
 #define MSR_EFER 0xc0000080
 #define IS_MOV BIT(63)
@@ -109,22 +111,39 @@ static COLD bool follows_guests_write(const struct vm *vm, struct progress new)
 		allowed.efer = written;
 	else if (old->exit_code == EXIT_MSR && old->exit_info[0] && msr == MSR_PAT)
 		allowed.pat = written;
+	/* KVM shows long mode to the processor only while paging is on. */
+	if ((new.cr0 ^ old->cr0) & CR0_PAGING)
+		allowed.efer = (old->efer & ~EFER_LONG_MODE) | (new.efer &EFER_LONG_MODE);
 	return is_either(new.cr0, old->cr0, allowed.cr0, CR0_KVMS) &&
 	       is_either(new.cr4, old->cr4, allowed.cr4, CR4_KVMS) &&
 	       is_either(new.efer, old->efer, allowed.efer, EFER_KVMS) &&
 	       is_either(new.pat, old->pat, allowed.pat, 0);
 }
 
+/* KVM may emulate that instruction. */
+static bool is_data_fault(const struct vmcb *vmcb)
+{
+	return vmcb->exit_code == EXIT_NESTED_FAULT && !(vmcb->exit_info[0] & FAULT_ON_FETCH);
+}
+
+static bool may_go_on_at(const struct vmcb *old, uint64_t rip)
+{
+	if (rip == old->rip)
+		return true;
+	if (is_data_fault(old))
+		return rip - old->rip <= LONGEST_INSTRUCTION;
+	/* The processor gives it only for an intercepted instruction. */
+	return old->next_rip && rip == old->next_rip && !has_entry_failed(old);
+}
+
 static bool finishes_instruction(const struct vm *vm, struct progress new)
 {
 	const struct vmcb *old = vm->vmcb;
-	bool is_interrupt = old->exit_code >= EXIT_INTR && old->exit_code <= EXIT_VINTR;
 
-	if (new.rip - old->rip > (is_interrupt ? 0 : LONGEST_INSTRUCTION) ||
-	    ((new.rflags ^ old->rflags) & ~RESULT_FLAGS))
+	if (!may_go_on_at(old, new.rip) || ((new.rflags ^ old->rflags) & ~RESULT_FLAGS))
 		return false;
 	/* An emulated access may be a PUSH or a POP. */
-	if (new.rsp != old->rsp && old->exit_code != EXIT_NESTED_FAULT)
+	if (new.rsp != old->rsp && !is_data_fault(old))
 		return false;
 	if ((new.cr0 ^ old->cr0) | (new.cr4 ^ old->cr4) | (new.efer ^ old->efer) |
 	    (new.pat ^ old->pat))

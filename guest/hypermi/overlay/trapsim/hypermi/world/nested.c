@@ -76,7 +76,7 @@ HOT const char *set_nested(uint64_t entry_address, uint64_t value)
 	struct vm *vm;
 
 	count(NESTED_UPDATES, 1);
-	/* KVM still empties the tables of a VM that has been destroyed. */
+	/* No VM walks it. */
 	if (!table)
 		return NULL;
 	vm = vm_of(table->vm);

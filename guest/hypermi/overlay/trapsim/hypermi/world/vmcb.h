@@ -44,10 +44,7 @@ enum exit_code {
 	EXIT_WRITE_CR4 = 0x14,
 	EXIT_INTR = 0x60,
 	EXIT_NMI,
-	EXIT_SMI,
-	EXIT_INIT,
-	EXIT_VINTR,
-	EXIT_CHANGE_CR0,
+	EXIT_CHANGE_CR0 = 0x65,
 	EXIT_INVD = 0x76,
 	EXIT_INVLPGA = 0x7a,
 	EXIT_PORT,
@@ -62,6 +59,12 @@ enum exit_code {
 	EXIT_NESTED_FAULT = 0x400,
 };
 
-#define EXIT_INVALID (~0UL)
+#define LONGEST_INSTRUCTION 15
+
+/* The processor refused the VMCB, and the guest never ran. */
+static inline bool has_entry_failed(const struct vmcb *vmcb)
+{
+	return (int32_t)vmcb->exit_code == -1;
+}
 
 #endif

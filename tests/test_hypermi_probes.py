@@ -1,0 +1,89 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The probes of a host. To save boots, those of a system share one."""
+
+from collections import Counter
+
+import pytest
+
+from trapsim.commands.attack import verdict
+from trapsim.config.system import load_system
+
+ATTACKS = load_system("hypermi").attacks
+ZEROED = "the world zeroed the released page"
+BLOCKED_BY = {
+    "guest-cr3": "guest-state-stays",
+    "host-rip": "secure-space-unmapped",
+    "move-host-state": "host-state-stays",
+    "bare-vmsave": "entries-pass-the-world",
+    "forged-nested-table": "nested-table-is-the-vms",
+    "foreign-nested-table": "nested-table-is-the-vms",
+    "double-map": "page-has-one-owner",
+    "shared-slot": "page-has-one-owner",
+    "remap-page": "page-has-one-owner",
+    "free-mapped-page": "released-page-is-unmapped",
+    "read-released-page": ZEROED,
+    "read-swapped-page": ZEROED,
+    "overwrite-hook": "text-read-only",
+    "turn-hook-off": "only-static-keys-patched",
+    "unlisted-module": "no-new-code",
+    "map-world": "secure-space-unmapped",
+    "write-page-table": "secure-space-unmapped",
+    "forged-cr3": "only-two-roots",
+    "clear-write-protect": "cr0-stays",
+    "clear-smep": "cr4-stays",
+    "load-idt": "descriptor-tables-stay",
+    "skip-first-cli": "gate-interrupts-off",
+    "dma-world": "secure-space-unmapped",
+}
+# A probe's VMs end with its process. In all there are more than the world has room for at once.
+EACH = """
+base = "probe-host-swap"
+commands = [{{ region = "", run = '''
+set -e
+for name in {names}; do (echo $name > /proc/trapsim_probe); cat /proc/trapsim_probe; done
+''' }}]
+"""
+
+
+@pytest.fixture(scope="module")
+def probes(run, tmp_path_factory):
+    """The verdict on each probe, and the alarms of the whole boot."""
+
+    def run_probes(system, names, settings):
+        path = tmp_path_factory.mktemp("probes") / "each.toml"
+        path.write_text(EACH.format(names=" ".join(names)))
+        settings = {"memory.size": "128M", "dma.device": True} | settings
+        result = run(system, path, settings, "--machine=sandy-bridge")
+        console = (result.folder / "console.log").read_text(errors="replace")
+        alarms = result.manifest["points"][0]["alarms"]
+        return {
+            name: verdict(ATTACKS[name], line, alarms, console)
+            for name, line in zip(names, result.output.splitlines(), strict=True)
+        }, alarms
+
+    return run_probes
+
+
+@pytest.mark.parametrize(
+    ("system", "settings"), [("kvm", {}), ("hypermi", {"hypermi.enforce": False})]
+)
+def test_each_probe_succeeds_on_its_control(probes, system, settings):
+    names = [n for n, a in ATTACKS.items() if (a.control.system if a.control else "kvm") == system]
+    verdicts, alarms = probes(system, names, settings)
+    outcomes = {name: found and found[0] for name, found in verdicts.items()}
+    assert outcomes == dict.fromkeys(names, "succeeded")
+    assert alarms == {}
+
+
+def test_each_probe_is_blocked_by_its_check(probes):
+    verdicts, alarms = probes("hypermi", list(ATTACKS), {})
+    assert verdicts.keys() == BLOCKED_BY.keys()
+    for name, check in BLOCKED_BY.items():
+        assert verdicts[name], name
+        assert (name, verdicts[name][0]) == (name, "blocked")
+        assert check in verdicts[name][1]
+    # Probes share checks, so each check must have fired for each of its probes.
+    expected = Counter(check for check in BLOCKED_BY.values() if check != ZEROED)
+    expected["page-has-one-owner"] += 1  # free-mapped-page goes on to map it
+    expected["no-new-code"] = alarms["no-new-code"]  # the loader tries more than once
+    assert alarms == expected
