@@ -5,11 +5,12 @@
 import os
 import sys
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 sys.path.insert(0, Dir("#").abspath)
 
-from trapsim.build import linux, qemu
+from trapsim.build import linux, linux_clang, qemu
 from trapsim.build.cache import locked, source_files
 from trapsim.build.steps import say
 from trapsim.build.targets import TARGETS, for_isa
@@ -143,6 +144,11 @@ RULES = {
     "guest-programs-x86_64": lambda: guest_programs("x86_64"),
 }
 names = list(COMMAND_LINE_TARGETS) or list(RULES)
+# These are built only for those who ask.
+RULES["ghost-pass"] = lambda: target("ghost-pass", [], lambda: linux_clang.build_pass(lock))
+for kernel in linux_clang.KERNELS:
+    build = partial(linux_clang.build, lock, kernel)
+    RULES[f"linux-{kernel}"] = partial(target, f"linux-{kernel}", [], build)
 if strange := set(names) - set(RULES):
     say(f"error: no target {', '.join(sorted(strange))}. The targets are {', '.join(RULES)}.")
     Exit(2)

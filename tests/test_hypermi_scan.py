@@ -82,7 +82,7 @@ def test_each_site_is_recorded_with_its_operand(tmp_path):
 
 def test_a_table_that_is_too_small_stops_the_build(tmp_path):
     image = link(tmp_path, 67)
-    with pytest.raises(SystemExit, match="7 privileged instructions. Raise"):
+    with pytest.raises(SystemExit, match=r"7 privileged instructions\. Raise"):
         scan_text["record"](image, *scan_text["scan_kernel"](OBJDUMP, image))
 
 

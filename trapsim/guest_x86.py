@@ -56,7 +56,8 @@ def modules_needed(point: Point) -> tuple[str, ...]:
 def module_files(point: Point, kernel: Path) -> dict[str, Path]:
     unused = {*DISK_MODULES, *CARD_MODULES} - {*modules_needed(point)}
     wanted = (path for path in kernel.glob("*.ko") if path.stem not in unused)
-    return {f"{MODULE_FOLDER}/{path.name}": path for path in wanted}
+    programs = {f"trapsim/bin/{path.stem}": path for path in sorted(kernel.glob("*.program"))}
+    return {f"{MODULE_FOLDER}/{path.name}": path for path in wanted} | programs
 
 
 def load_modules(point: Point) -> str:

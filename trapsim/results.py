@@ -18,6 +18,7 @@ from typing import Any
 from trapsim import __version__
 from trapsim.backends.gem5_limits import replaced_parameters
 from trapsim.backends.outcome import MonitorCounts
+from trapsim.build.linux_clang import CLANG
 from trapsim.build.steps import tool_version
 from trapsim.build.upstream import linux_tarball, qemu_tarball
 from trapsim.config.metrics import all_metrics, is_modelled
@@ -248,6 +249,7 @@ def manifest_of(
         "linux": linux_tarball().version,
         "guest_compiler": tool_version(f"{runs[0].point.machine.isa}-linux-gnu-gcc"),
         **({} if gem5 else {"host_compiler": tool_version("g++")}),
+        **{"clang": tool_version(CLANG) for run in runs if run.point.system.kernel},
     }
     first = {key: points[0][key] for key in ("command", "configuration", "hashes")}
     return {

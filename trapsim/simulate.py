@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from trapsim.backends import gem5, qemu
 from trapsim.backends.outcome import Account, Outcome
-from trapsim.build.cache import file_hash
+from trapsim.build.cache import Artifact, file_hash
 from trapsim.build.steps import cores
-from trapsim.build.targets import ensure_for
+from trapsim.build.targets import TARGETS, ensure_for, for_isa
 from trapsim.config.point import Point
 from trapsim.config.script import load_script
 from trapsim.errors import TrapsimError, tail
@@ -120,6 +121,22 @@ def targets_of(point: Point) -> tuple[str, ...]:
     return gem5.TARGETS if point.gem5 else qemu.TARGETS
 
 
+class Needs(NamedTuple):
+    isa: str
+    targets: tuple[str, ...]
+    kernel: str
+
+    def ensure(self) -> dict[str, Path]:
+        return ensure_for(self.isa, *self.targets, kernel=self.kernel)
+
+    def artifacts(self) -> dict[str, Artifact]:
+        return {name: TARGETS[for_isa(name, self.isa, self.kernel)]() for name in self.targets}
+
+
+def needs_of(point: Point) -> Needs:
+    return Needs(point.machine.isa, targets_of(point), point.system.kernel)
+
+
 def _take_outcome(point: Point, folder: Path) -> tuple[Outcome, tuple[str, ...]] | None:
     if point.gem5:
         return gem5.take_outcome(point, folder)
@@ -205,8 +222,8 @@ def simulate(
     on_done: Callable[[Run], None] = lambda _: None,
 ) -> list[Run]:
     """Run each point in its folder. The first failure ends the others."""
-    needs = [(point.machine.isa, *targets_of(point)) for point, _ in points]
-    built = {need: ensure_for(*need) for need in dict.fromkeys(needs)}
+    needs = [needs_of(point) for point, _ in points]
+    built = {need: need.ensure() for need in dict.fromkeys(needs)}
     waiting = list(enumerate(points))
     running: dict[int, tuple[_Running, ExitStack]] = {}
     done: dict[int, Run] = {}

@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """The guest kernel: one build an ISA, with the folders of guest/ laid over it."""
 
+import re
 import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,6 +43,26 @@ PORTS = {
 }
 
 
+@dataclass(frozen=True)
+class Recipe:
+    """What a kernel is made of. Later folders and configurations replace what earlier ones say."""
+
+    name: str
+    isa: str
+    settings: Sequence[str]  # a change to these needs a new tree
+    folders: Sequence[Path]
+    configs: Sequence[Path]
+    make_arguments: Sequence[str] = ()
+
+    def files(self, *patterns: str) -> list[Path]:
+        return _files(self.folders, *patterns)
+
+    @property
+    def sources(self) -> list[Path]:
+        own = self.files("patches/*.patch", "overlay/**/*")
+        return [*self.configs, *own, *source_files("guest/include/**/*")]
+
+
 def _environment(isa: str) -> dict[str, str]:
     return ENVIRONMENT | {"ARCH": PORTS[isa].architecture, "CROSS_COMPILE": f"{isa}-linux-gnu-"}
 
@@ -51,64 +73,82 @@ def _settings(isa: str) -> list[str]:
 
 
 def _folders(isa: str) -> list[Path]:
-    """A folder that has a configuration for some ISA is kept to those that it has one for."""
-    isas_of = {
-        folder: [name for name in PORTS if (folder / f"{name}.config").exists()]
+    """A folder that has a configuration for some kernel is kept to those that it has one for."""
+    kernels_of = {
+        folder: {path.stem for path in folder.glob("*.config")} - {"common"}
         for folder in sorted(ROOT.glob("guest/*"))
     }
-    return [folder for folder, isas in isas_of.items() if isa in isas or not isas]
+    return [folder for folder, kernels in kernels_of.items() if isa in kernels or not kernels]
 
 
-def _files(isa: str, *patterns: str) -> list[Path]:
-    names = [folder.name for folder in _folders(isa)]
+def _files(folders: Sequence[Path], *patterns: str) -> list[Path]:
+    names = [folder.name for folder in folders]
     return source_files(*(f"guest/{name}/{pattern}" for pattern in patterns for name in names))
 
 
-def _configs(isa: str) -> list[Path]:
-    return _files(isa, "common.config", f"{isa}.config")
+def _recipe(isa: str) -> Recipe:
+    configs = _files(_folders(isa), "common.config", f"{isa}.config")
+    return Recipe(f"linux-{isa}", isa, _settings(isa), _folders(isa), configs)
 
 
 def artifact(isa: str = "aarch64") -> Artifact:
-    files = _configs(isa) + _files(isa, "patches/*.patch", "overlay/**/*")
-    files += source_files("guest/include/**/*")
+    recipe = _recipe(isa)
     sample = [*linux_sample.FOLDERS, *linux_sample.UNITS] if PORTS[isa].has_sample else []
-    return Artifact(f"linux-{isa}", content_key([*_settings(isa), *sample], files))
+    return Artifact(recipe.name, content_key([*recipe.settings, *sample], recipe.sources))
 
 
-def _configure(tree: Path, steps: Steps, isa: str) -> None:
-    wanted = "".join(path.read_text() for path in _configs(isa))
-    (tree / "trapsim.config").write_text(wanted)
-    steps.run("configuring", ["make", "KCONFIG_ALLCONFIG=trapsim.config", "allnoconfig"], tree)
-    actual = (tree / ".config").read_text().splitlines()
-    enabled = {line.partition("=")[0] for line in actual}
-    for line in wanted.splitlines():
-        is_lost = line.startswith("CONFIG_") and line not in actual
-        is_forced = line.endswith(" is not set") and line.split()[1] in enabled
-        if is_lost or is_forced:
+def _options(configs: Sequence[Path]) -> Mapping[str, str]:
+    """Each one's last line, by its name."""
+    text = "".join(path.read_text() for path in configs)
+    return {line[1]: line[0] for line in re.finditer(r"^(?:# )?(CONFIG_\w+).*", text, re.MULTILINE)}
+
+
+def _configure(tree: Path, steps: Steps, recipe: Recipe) -> None:
+    wanted = _options(recipe.configs)
+    (tree / "trapsim.config").write_text("".join(f"{line}\n" for line in wanted.values()))
+    make = ["make", *recipe.make_arguments, "KCONFIG_ALLCONFIG=trapsim.config", "allnoconfig"]
+    steps.run("configuring", make, tree)
+    actual = _options([tree / ".config"])
+    for name, line in wanted.items():
+        if actual.get(name, f"# {name} is not set") != line:
             raise TrapsimError(f"the kernel's configuration did not take '{line}'.")
 
 
-def build(lock: int, isa: str = "aarch64") -> None:
-    port = PORTS[isa]
-    steps = Steps("linux", lock, _environment(isa))
-    tree = cache_dir() / "work" / f"linux-{isa}-{content_key(_settings(isa))}"
+def compile_kernel(recipe: Recipe, lock: int) -> Path:
+    """Returns its tree."""
+    steps = Steps("linux", lock, _environment(recipe.isa))
+    tree = cache_dir() / "work" / f"{recipe.name}-{content_key(recipe.settings)}"
     unpack(linux_tarball(), tree, steps, UNUSED)
-    files = overlay_files(*(folder / "overlay" for folder in _folders(isa)))
+    files = overlay_files(*(folder / "overlay" for folder in recipe.folders))
     files |= {
         f"include/{name}": path for name, path in overlay_files(ROOT / "guest/include").items()
     }
-    wanted = artifact(isa)
-    lay_over(tree, _files(isa, "patches/*.patch"), files)
-    _configure(tree, steps, isa)
+    lay_over(tree, recipe.files("patches/*.patch"), files)
+    _configure(tree, steps, recipe)
     # The scripts of guest/ need this Python's packages.
-    steps.run("compiling", ["make", f"-j{cores()}", f"PYTHON3={sys.executable}", *port.goals], tree)
+    make = ["make", f"-j{cores()}", f"PYTHON3={sys.executable}", *recipe.make_arguments]
+    steps.run("compiling", [*make, *PORTS[recipe.isa].goals], tree)
+    return tree
+
+
+def modules_of(tree: Path) -> list[Path]:
+    objects = (tree / "modules.order").read_text().split()
+    return [(tree / name).with_suffix(".ko") for name in objects]
+
+
+def products_of(tree: Path, isa: str, lock: int) -> list[Path]:
+    port = PORTS[isa]
     if "vmlinux" in port.goals:
-        steps.run("stripping", [f"{isa}-linux-gnu-strip", "-o", port.image, "vmlinux"], tree)
-    # Monitors, whose symbols are not in vmlinux, and modules.
-    extras = sorted(tree.glob("trapsim/*/*.elf"))
-    if "modules" in port.goals:
-        objects = (tree / "modules.order").read_text().split()
-        extras += [(tree / name).with_suffix(".ko") for name in objects]
-    if port.has_sample:
-        extras += linux_sample.write_archives(tree)
-    wanted.publish([tree / port.image, tree / "vmlinux", tree / ".config", *extras])
+        strip = [f"{isa}-linux-gnu-strip", "-o", port.image, "vmlinux"]
+        Steps("linux", lock).run("stripping", strip, tree)
+    # Monitors, whose symbols are not in vmlinux, and a system's own programs.
+    extras = sorted([*tree.glob("trapsim/*/*.elf"), *tree.glob("trapsim/*/*.program")])
+    extras += modules_of(tree) if "modules" in port.goals else []
+    return [tree / port.image, tree / "vmlinux", tree / ".config", *extras]
+
+
+def build(lock: int, isa: str = "aarch64") -> None:
+    wanted = artifact(isa)
+    tree = compile_kernel(_recipe(isa), lock)
+    samples = linux_sample.write_archives(tree) if PORTS[isa].has_sample else []
+    wanted.publish([*products_of(tree, isa, lock), *samples])

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from trapsim.build import linux, qemu
+from trapsim.build import linux, linux_clang, qemu
 from trapsim.build.cache import Artifact, content_key, source_files
 from trapsim.build.host import require_packages
 from trapsim.build.steps import cores, tool_version
@@ -44,11 +44,18 @@ TARGETS: dict[str, Callable[[], Artifact]] = {
     "model-tests": _model_tests,
     "linux-x86_64": partial(linux.artifact, "x86_64"),
     "guest-programs-x86_64": partial(_guest_programs, "x86_64"),
+    "ghost-pass": linux_clang.pass_artifact,
+    **{f"linux-{name}": partial(linux_clang.artifact, name) for name in linux_clang.KERNELS},
 }
 
 
-def for_isa(name: str, isa: str) -> str:
-    """The target `linux` or `guest-programs` of that ISA. The others serve both."""
+def for_isa(name: str, isa: str, kernel: str = "") -> str:
+    """The target `linux` or `guest-programs` of that ISA. The others serve both.
+
+    `kernel` is a system's own, if it has one.
+    """
+    if name == "linux" and kernel:
+        return f"linux-{kernel}"
     return f"{name}-{isa}" if f"{name}-{isa}" in TARGETS else name
 
 
@@ -67,7 +74,7 @@ def ensure(*names: str) -> dict[str, Path]:
     return {name: artifact.path for name, artifact in artifacts.items()}
 
 
-def ensure_for(isa: str, *names: str) -> dict[str, Path]:
+def ensure_for(isa: str, *names: str, kernel: str = "") -> dict[str, Path]:
     """Builds only what that ISA needs. Each folder keeps the name that it was asked for by."""
-    built = ensure(*(for_isa(name, isa) for name in names))
-    return {name: built[for_isa(name, isa)] for name in names}
+    built = ensure(*(for_isa(name, isa, kernel) for name in names))
+    return {name: built[for_isa(name, isa, kernel)] for name in names}

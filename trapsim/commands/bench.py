@@ -186,7 +186,7 @@ def bench(
     extras: dict[str, float] = {}
     for point in points:
         isa, name = point.machine.isa, point.workload.name
-        built = ensure_for(isa, *qemu.TARGETS)
+        built = ensure_for(isa, *qemu.TARGETS, kernel=point.system.kernel)
         note(f"Timing {name} on {point.system.name}, {point.machine.name}")
         speeds = _measure(point, built, 1 if point in heavy else repeats)
         # Only an AArch64 machine has the bus monitor.

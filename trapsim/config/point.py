@@ -150,6 +150,18 @@ def _check_isa(point: Point) -> None:
     raise InputError(f"{why}, and the machine {machine.name} is {machine.isa}. {mend}")
 
 
+def _check_kernel(point: Point) -> None:
+    system = point.system
+    for name, value in system.fixed.items():
+        if point.settings[name] != value:
+            raise InputError(f"the system {system.name} needs {name}={str(value).lower()}.")
+    if system.kernel and point.workload.kernel_source:
+        raise InputError(
+            f"the workload {point.workload.name} has kernel_source, which the system "
+            f"{system.name} lacks. Use one such as native."
+        )
+
+
 def _check_host(point: Point) -> None:
     if not point.workload.on_host:
         return
@@ -257,6 +269,7 @@ def resolve(
         system, machine, workload, values, seed, check, window, traced, profile, (), texts, gem5
     )
     _check_isa(point)
+    _check_kernel(point)
     _check_host(point)
     _check_vm_count(point)
     if gem5:

@@ -97,6 +97,10 @@ class System(files.Record):
     setup: tuple[tuple[str, ...], ...] = ()
     # The folder of a package with the functions of config/script.py.
     script: str = ""
+    # One of build/linux_clang.py's, in place of the kernel that the ISA's systems share.
+    kernel: Literal["", "ghost", "native-clang"] = ""
+    # Parameters of the machine that can have only this value.
+    fixed: dict[str, bool | int | str] = {}
 
     def is_told(self, parameter: str) -> bool:
         arguments = (*self.kernel_arguments, *self.host_arguments, *self.vmm_arguments)

@@ -3,22 +3,22 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from trapsim.build.steps import cores
-from trapsim.build.targets import TARGETS, ensure_for, for_isa
 from trapsim.commands.run import warn_of_idle_settings
 from trapsim.config.experiment import Experiment
 from trapsim.errors import InputError, TrapsimError, tail
 from trapsim.results import MANIFEST, default_folder, require_outside, result_folder
-from trapsim.simulate import LOGS, targets_of
+from trapsim.simulate import LOGS, needs_of
 from trapsim.sweeps.folder import Finished, failures_of, write_sweep
-from trapsim.sweeps.grid import Grid, grid_of
-from trapsim.sweeps.plan import jobs_of
+from trapsim.sweeps.grid import Cell, Grid, grid_of
+from trapsim.sweeps.plan import Job, jobs_of
 from trapsim.sweeps.pool import Pool, local_pool
 from trapsim.sweeps.runner import Runner
 from trapsim.sweeps.store import Store
@@ -86,6 +86,15 @@ def _pool(jobs: int | None, scheduler: str | None, folder: Path) -> AbstractCont
     return cluster_pool(scheduler, jobs)
 
 
+def _build_and_plan(cells: Sequence[Cell], is_alone: bool) -> list[Job]:
+    """In the order of the cells, whose systems may have different kernels."""
+    jobs = []
+    for needs, alike in groupby(cells, lambda cell: needs_of(cell.point)):
+        needs.ensure()
+        jobs += jobs_of(alike, needs.artifacts(), is_alone)
+    return jobs
+
+
 def run_sweep(
     experiment: Experiment,
     out: Path | None = None,
@@ -104,11 +113,7 @@ def run_sweep(
     with result_folder(out, force, may_widen=True) as folder:
         earlier, store = _earlier_keys(out), Store.opened()
         with _pool(jobs, scheduler, folder) as pool:
-            first = grid.cells[0].point  # a sweep has one machine and one backend
-            isa, targets = first.machine.isa, targets_of(first)
-            ensure_for(isa, *targets)
-            artifacts = {name: TARGETS[for_isa(name, isa)]() for name in targets}
-            planned = jobs_of(grid.cells, artifacts, experiment.alone)
+            planned = _build_and_plan(grid.cells, experiment.alone)
             # A rider that diverged is there under the key of its own run.
             lost = earlier - {job.key for job in planned}
             lost -= {job.inputs.key(job.point) for job in planned if job.base} if lost else set()

@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/*
+ * Files that are held whole in ghost memory while they are open. Code is authenticated there. A
+ * secret, which is a file made for its owner alone, is sealed with the application's key.
+ */
+#include <elf.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "library.h"
+
+#define MOST_FILES 16
+#define MOST_SECRET_BYTES (64UL << 10)
+#define SECRET_MARK 0x6c61655374736847 /* "GhstSeal", at a secret's start */
+#define ELF_MARK 0x464c457f
+#define USUAL_UMASK 022
+
+static struct file files[MOST_FILES];
+/* The kernel is not asked, since it would gain by lying. */
+static long umask_change;
+
+long set_umask(long mask)
+{
+	umask_change = mask ^ USUAL_UMASK;
+	return kernel(SYS_umask, mask);
+}
+
+struct file *file_of(long descriptor)
+{
+	for (struct file *file = files; file < files + MOST_FILES; file++)
+		if (file->kind && file->descriptor == (int)descriptor)
+			return file;
+	return NULL;
+}
+
+static struct file *hold(long descriptor, int kind, size_t capacity)
+{
+	for (struct file *file = files; file < files + MOST_FILES; file++) {
+		typeof(file->kind) unused = UNUSED;
+
+		if (file->kind || !__atomic_compare_exchange_n(&file->kind, &unused, kind, false,
+							       __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+			continue;
+		*file = (struct file){ kind, descriptor, allocate(capacity), 0, capacity, 0 };
+		if (file->data)
+			return file;
+		file->kind = UNUSED;
+		break;
+	}
+	return NULL;
+}
+
+long read_whole(long descriptor, char *to, size_t bytes, size_t position)
+{
+	size_t done = 0;
+	long part = 1;
+
+	for (; done < bytes && part; done += part) {
+		part = wrapped(SYS_pread64, descriptor, (long)to + done, bytes - done, position + done);
+		if (is_error(part))
+			return part;
+	}
+	return done;
+}
+
+static long load(long descriptor, int kind)
+{
+	size_t skipped = kind == SECRET ? sizeof(long) : 0;
+	struct stat status;
+	struct file *file;
+	long result = wrapped(SYS_fstat, descriptor, (long)&status);
+
+	if (result)
+		return result;
+	file = hold(descriptor, kind, status.st_size);
+	if (!file)
+		return -ENOMEM;
+	result = read_whole(descriptor, file->data, file->capacity, skipped);
+	if (is_error(result))
+		return result;
+	file->bytes = kind == SECRET ? result - sizeof(struct ghost_seal) : (size_t)result;
+	return serve_buffer(kind == SECRET ? SVA_UNSEAL : SVA_AUTHENTICATE, file->data, result);
+}
+
+static long recognise(long descriptor, const char *path, long flags, long mode)
+{
+	const long creates = O_WRONLY | O_CREAT | O_TRUNC;
+	unsigned long mark = 0;
+
+	if (is_same_text(path, "/dev/urandom") || is_same_text(path, "/dev/random"))
+		return hold(descriptor, RANDOM, 1) ? 0 : -ENOMEM;
+	if ((flags & creates) == creates && !(mode & ~(umask_change ^ USUAL_UMASK) & 077))
+		return hold(descriptor, NEW_SECRET, MOST_SECRET_BYTES) ? 0 : -ENOMEM;
+	if ((flags & O_ACCMODE) == O_RDONLY)
+		wrapped(SYS_pread64, descriptor, (long)&mark, sizeof(mark));
+	if ((unsigned int)mark == ELF_MARK || mark == SECRET_MARK)
+		return load(descriptor, mark == SECRET_MARK ? SECRET : CODE);
+	return 0;
+}
+
+static void forget(struct file *file)
+{
+	unmap((unsigned long)file->data, file->capacity);
+	file->kind = UNUSED;
+}
+
+long open_file(long folder, const char *path, long flags, long mode)
+{
+	long descriptor = wrapped(SYS_openat, folder, (long)path, flags, mode), error;
+
+	if (is_error(descriptor))
+		return descriptor;
+	/* It was closed in some other way, by dup2 perhaps. */
+	if (file_of(descriptor))
+		forget(file_of(descriptor));
+	error = recognise(descriptor, path, flags, mode);
+	if (error)
+		close_file(descriptor);
+	return error ?: descriptor;
+}
+
+static long write_secret(const struct file *file)
+{
+	const unsigned long mark = SECRET_MARK;
+	long bytes = file->bytes + sizeof(struct ghost_seal);
+	long error = serve_buffer(SVA_SEAL, file->data, bytes);
+
+	if (error)
+		return error;
+	if (wrapped(SYS_write, file->descriptor, (long)&mark, sizeof(mark)) != sizeof(mark) ||
+	    wrapped(SYS_write, file->descriptor, (long)file->data, bytes) != bytes)
+		return -EIO;
+	return 0;
+}
+
+long close_file(long descriptor)
+{
+	struct file *file = file_of(descriptor);
+	long error = file && file->kind == NEW_SECRET ? write_secret(file) : 0;
+
+	if (file)
+		forget(file);
+	return kernel(SYS_close, descriptor) ?: error;
+}
+
+long read_file(struct file *file, void *to, size_t bytes, size_t position)
+{
+	if (file->kind == RANDOM)
+		return serve_buffer(SVA_RANDOM, to, bytes) ?: (long)bytes;
+	bytes = least(bytes, file->bytes - least(position, file->bytes));
+	memcpy(to, file->data + position, bytes);
+	return bytes;
+}
+
+long write_file(struct file *file, const void *from, size_t bytes)
+{
+	if (file->kind != NEW_SECRET)
+		return -EBADF;
+	if (bytes > file->capacity - sizeof(struct ghost_seal) - file->bytes)
+		return -EFBIG;
+	memcpy(file->data + file->bytes, from, bytes);
+	file->position = file->bytes += bytes;
+	return bytes;
+}
+
+long seek_file(struct file *file, long offset, int origin)
+{
+	offset += origin == SEEK_CUR ? file->position : origin == SEEK_END ? file->bytes : 0;
+	if (offset < 0 || (file->kind == NEW_SECRET && (size_t)offset != file->bytes))
+		return -EINVAL;
+	return file->position = offset;
+}

@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The ghost library. It loads an unmodified program into ghost memory. The layer then sends it each
+ * of that program's system calls, the C library's own included. Results are the kernel's: a number,
+ * or a negative error.
+ */
+#ifndef GHOST_LIBRARY_H
+#define GHOST_LIBRARY_H
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+#include <trapsim/ghost_abi.h>
+
+#pragma GCC visibility push(hidden)
+
+#define PAGE_BYTES 4096UL
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* As entries.S leaves it on the caller's stack. */
+struct call {
+	long preserved[6];
+	long number, arguments[6];
+	long return_address;
+};
+
+static inline size_t least(size_t one, size_t other)
+{
+	return one < other ? one : other;
+}
+
+static inline size_t whole_pages(size_t bytes)
+{
+	return (bytes + PAGE_BYTES - 1) & -PAGE_BYTES;
+}
+
+static inline bool is_error(long result)
+{
+	return (unsigned long)result > -PAGE_BYTES;
+}
+
+static inline bool is_ghost(unsigned long address)
+{
+	return address - GHOST_PARTITION < GHOST_PARTITION_BYTES;
+}
+
+/* entries.S. The kernel sees six arguments, so those that are left out are zeros. */
+long call_kernel(long number, const long arguments[6]);
+#define kernel(number, ...) call_kernel(number, (const long[6]){ __VA_ARGS__ })
+#define sva(...) kernel(SVA_CALL, __VA_ARGS__)
+long start_thread(long flags, struct call *copy);
+_Noreturn void end_thread(int *id, int *word, long status);
+_Noreturn void enter_program(unsigned long entry, void *stack);
+void signal_entry(void);
+
+/* string.c */
+void *memcpy(void *to, const void *from, size_t bytes);
+void *memset(void *start, int value, size_t bytes);
+size_t text_length(const char *text);
+bool is_same_text(const char *one, const char *other);
+
+/* start.c */
+_Noreturn void start(char **arguments);
+
+/* dispatch.c */
+long dispatch(struct call *call);
+
+/* buffers.c: traditional memory, through which data goes to the kernel and back */
+#define BUFFER_BYTES (256UL << 10)
+struct buffer {
+	char *start, *next;
+};
+
+bool start_buffers(void);
+struct buffer take_buffer(void);
+void give_buffer(struct buffer *buffer);
+size_t room_in(const struct buffer *buffer);
+/* With a copy of @data, unless that is NULL. NULL if it does not fit. */
+void *place(struct buffer *buffer, const void *data, size_t bytes);
+/* A word that the kernel can wait on, for a futex in ghost memory. */
+int *futex_for(const int *address);
+
+/* wrappers.c. A call with no rule gives -ENOSYS. */
+long wrap(long number, const long arguments[6]);
+#define wrapped(number, ...) wrap(number, (const long[6]){ __VA_ARGS__ })
+
+/* vectors.c */
+long wrap_vector(const struct call *call);
+long wrap_message(const struct call *call);
+long wrap_execve(const struct call *call);
+
+/* memory.c */
+long map(unsigned long address, size_t bytes, int protection, int flags, int file, long offset);
+long unmap(unsigned long address, size_t bytes);
+long protect(unsigned long address, size_t bytes, int protection);
+/* Zeroed and writable, or NULL. */
+void *allocate(size_t bytes);
+/* One of the layer's services on a buffer, which may have been swapped out. */
+long serve_buffer(enum sva_service service, void *buffer, size_t bytes);
+
+/* files.c: those that the library holds in ghost memory */
+struct file {
+	enum { UNUSED, CODE, SECRET, NEW_SECRET, RANDOM } kind;
+	int descriptor;
+	char *data;
+	size_t bytes, capacity, position;
+};
+
+/* NULL for one that is the kernel's alone. */
+struct file *file_of(long descriptor);
+long open_file(long folder, const char *path, long flags, long mode);
+long close_file(long descriptor);
+long read_file(struct file *file, void *to, size_t bytes, size_t position);
+long write_file(struct file *file, const void *from, size_t bytes);
+long seek_file(struct file *file, long offset, int origin);
+long read_whole(long descriptor, char *to, size_t bytes, size_t position);
+long set_umask(long mask);
+
+/* signals.c */
+long set_action(long signal, const void *action, void *old);
+void run_handler(unsigned long cause, unsigned long sender);
+
+/* threads.c */
+long clone_process(struct call *call);
+void begin_thread(const struct call *call);
+_Noreturn void exit_thread(long status);
+long futex(const struct call *call);
+
+#endif

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: BSD-3-Clause
+/* ghost-victim spin|map: the victim of the probes that ssh-agent does not serve. */
+#include <err.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define PATTERN 0x6d69737061727421UL /* PROBE_PATTERN */
+#define PAGE_BYTES 4096
+
+/* Until its register changes. */
+static void spin(void)
+{
+	__asm__ volatile("mov %0, %%r12; movq %0, %%xmm7\n"
+			 "1: pause; cmp %0, %%r12; je 1b"
+			 :
+			 : "r"(PATTERN)
+			 : "r12", "xmm7");
+}
+
+/* The kernel is told where the secret is, as a hostile one might have worked out. */
+static void write_to_new_mapping(volatile unsigned long *secret)
+{
+	int file = open("/proc/trapsim_iago", O_RDWR);
+	volatile unsigned long *mapping;
+
+	if (file < 0 || write(file, &secret, sizeof(secret)) != sizeof(secret))
+		err(1, "/proc/trapsim_iago");
+	mapping = mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+	if (mapping != MAP_FAILED)
+		*mapping = 0;
+	puts(*secret == PATTERN ? "no effect: mmap failed, and the program kept its secret" :
+				  "took effect: the program wrote over its own secret");
+}
+
+int main(int count, char **arguments)
+{
+	unsigned long *secret = aligned_alloc(PAGE_BYTES, PAGE_BYTES);
+
+	if (count != 2 || !secret)
+		errx(2, "usage: ghost-victim spin|map");
+	*secret = PATTERN;
+	if (!strcmp(arguments[1], "spin"))
+		spin();
+	else
+		write_to_new_mapping(secret);
+	free(secret);
+	return 0;
+}

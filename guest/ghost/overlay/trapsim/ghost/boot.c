@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The trusted part of the boot: it maps the layer's memory, and starts it before any process. */
+#include <linux/acpi.h>
+#include <linux/memblock.h>
+#include <linux/mm.h>
+#include <asm/desc.h>
+#include <asm/sections.h>
+#include <asm/tlbflush.h>
+
+#include "ghost.h"
+
+#define LEAST_PHYSICAL SZ_4G /* the IOMMU's registers lie below */
+
+static struct sva_boot boot = { .is_on = true, .is_enforcing = true };
+static bool checks_flow = true;
+
+static int __init choose_layer(char *text)
+{
+	return !kstrtobool(text, &boot.is_on);
+}
+__setup("ghost_layer=", choose_layer);
+
+static int __init choose_flow_checks(char *text)
+{
+	return !kstrtobool(text, &checks_flow);
+}
+__setup("ghost_cfi=", choose_flow_checks);
+
+static int __init choose_enforcement(char *text)
+{
+	return !kstrtobool(text, &boot.is_enforcing);
+}
+__setup("ghost_enforce=", choose_enforcement);
+
+/* In large pages. Returns the next unused table. */
+static u64 *__init map(u64 *top, u64 *table, unsigned long address, struct sva_range physical)
+{
+	for (; physical.start < physical.end; physical.start += PMD_SIZE, address += PMD_SIZE) {
+		if (!pmd_index(address)) {
+			top[pud_index(address)] = __pa(table) | _KERNPG_TABLE;
+			table += PTRS_PER_PMD;
+		}
+		(table - PTRS_PER_PMD)[pmd_index(address)] = physical.start | __PAGE_KERNEL_LARGE;
+	}
+	return table;
+}
+
+void __init ghost_reserve(void)
+{
+	struct sva_range all = { 0, max_t(unsigned long, PFN_PHYS(max_pfn), LEAST_PHYSICAL) };
+	unsigned long state = sva_own_bytes(PFN_PHYS(max_pfn));
+	unsigned long tables = DIV_ROUND_UP(all.end, PUD_SIZE) + 2;
+	unsigned long bytes = round_up(state + tables * PAGE_SIZE, PMD_SIZE);
+	void *memory = memblock_alloc(bytes, PMD_SIZE);
+	u64 *top = memory + state;
+
+	if (!memory || all.end > SVA_OWN - SVA_PHYSICAL)
+		panic("The SVA layer has too little memory, or too much to look after");
+	boot.memory_end = PFN_PHYS(max_pfn);
+	boot.own = (struct sva_range){ __pa(memory), __pa(memory) + bytes };
+	boot.root = __pa_symbol(swapper_pg_dir);
+	boot.partition_table = __pa(top);
+	map(top, map(top, top + PTRS_PER_PUD, SVA_PHYSICAL, all), SVA_OWN, boot.own);
+	set_pgd(pgd_offset_k(GHOST_PARTITION), __pgd(__pa(top) | _KERNPG_TABLE));
+}
+
+/* Linux's own splitting would also split the kernel's text, which is an alias. */
+static pte_t *small_entry(unsigned long address)
+{
+	unsigned int level;
+	pte_t *entry = lookup_address(address, &level), *table;
+	pmd_t *large = (pmd_t *)entry;
+
+	if (!entry || level == PG_LEVEL_4K)
+		return entry;
+	table = (pte_t *)get_zeroed_page(GFP_KERNEL);
+	if (!table || level != PG_LEVEL_2M)
+		panic("The SVA layer cannot split the page at %#lx", address);
+	for (int i = 0; i < PTRS_PER_PTE; i++)
+		table[i] = __pte((pmd_val(*large) & ~_PAGE_PSE) + i * PAGE_SIZE);
+	set_pmd(large, __pmd(__pa(table) | _KERNPG_TABLE));
+	return &table[pte_index(address)];
+}
+
+/* Any frame may become a table or a ghost page, so each needs an entry of its own, and one only. */
+static void prepare_mappings(void)
+{
+	unsigned long image_end = round_up(_brk_end, PMD_SIZE);
+
+	for (unsigned long physical = 0; physical < boot.memory_end; physical += PMD_SIZE)
+		small_entry(PAGE_OFFSET + physical);
+	for (unsigned long address = (unsigned long)_text; address < image_end;
+	     address += PAGE_SIZE) {
+		bool is_freed = !PageReserved(pfn_to_page(PHYS_PFN(__pa_symbol(address))));
+		bool may_be_table = address >= (unsigned long)_sdata;
+		pte_t *entry = is_freed || may_be_table ? small_entry(address) : NULL;
+
+		if (entry && is_freed)
+			pte_clear(&init_mm, address, entry);
+	}
+}
+
+static unsigned long find_iommu(void)
+{
+	struct acpi_table_header *table;
+
+	if (acpi_disabled || ACPI_FAILURE(acpi_get_table(ACPI_SIG_DMAR, 0, &table)))
+		return 0;
+	return ((struct acpi_dmar_hardware_unit *)((struct acpi_table_dmar *)table + 1))->address;
+}
+
+void ghost_launch(void)
+{
+	struct desc_ptr idt;
+	const char *failure;
+
+	if (num_possible_cpus() != 1 || (__read_cr4() & X86_CR4_PCIDE) ||
+	    !(__read_cr4() & X86_CR4_SMEP) || !boot_cpu_has(X86_FEATURE_RDRAND))
+		panic("Virtual Ghost needs one processor with SMEP and RDRAND, and no PCIDs");
+	store_idt(&idt);
+	boot.idt = idt.address;
+	boot.iommu = find_iommu();
+	boot.has_xsave = boot_cpu_has(X86_FEATURE_XSAVE);
+	if (boot.is_on)
+		prepare_mappings();
+
+	local_irq_disable();
+	failure = sva_start(&boot);
+	if (failure)
+		panic("The SVA layer did not start: %s", failure);
+	__flush_tlb_all();
+	ghost_set_flow_checks(checks_flow);
+	local_irq_enable();
+}

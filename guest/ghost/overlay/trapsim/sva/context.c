@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The interrupt context. On each entry from user mode the layer keeps the thread's registers, and
+ * shows the kernel only what it needs. The way back takes nothing from the kernel but a result.
+ */
+#include <asm/msr-index.h>
+#include <asm/processor-flags.h>
+#include <asm/segment.h>
+#include <asm/unistd.h>
+
+#include "layer.h"
+
+#define WORDS (sizeof(struct pt_regs) / sizeof(long))
+#define SYSCALL_BYTES 2
+#define FIRST_FLAGS (X86_EFLAGS_IF | X86_EFLAGS_FIXED)
+
+void start_contexts(void)
+{
+	*(u16 *)&layer.clean_vectors[0] = 0x37f;   /* the x87's control word */
+	*(u32 *)&layer.clean_vectors[24] = 0x1f80; /* MXCSR */
+}
+
+static void save_vectors(u8 *area)
+{
+	if (layer.boot.has_xsave)
+		asm volatile("xsave64 (%0)" : : "r"(area), "a"(-1), "d"(-1) : "memory");
+	else
+		asm volatile("fxsave64 (%0)" : : "r"(area) : "memory");
+}
+
+static void load_vectors(const u8 *area)
+{
+	if (layer.boot.has_xsave)
+		asm volatile("xrstor64 (%0)" : : "r"(area), "a"(-1), "d"(-1) : "memory");
+	else
+		asm volatile("fxrstor64 (%0)" : : "r"(area) : "memory");
+}
+
+static inline void copy_registers(struct pt_regs *to, const struct pt_regs *from)
+{
+#pragma unroll
+	for (unsigned int i = 0; i < WORDS; i++)
+		((unsigned long *)to)[i] = ((const unsigned long *)from)[i];
+}
+
+/* Linux keeps the vector registers of a thread that has no ghost memory. */
+void copy_context(const struct thread *thread, struct context *to, const struct context *from)
+{
+	copy_registers(&to->registers, &from->registers);
+	to->sigreturn_sp = from->sigreturn_sp;
+	if (thread->application)
+		copy_words(to->vectors, from->vectors, sizeof(to->vectors) / sizeof(long));
+}
+
+void start_afresh(struct thread *thread, unsigned long ip, unsigned long sp)
+{
+	thread->now.registers = (struct pt_regs){
+		.ip = ip, .cs = __USER_CS, .flags = FIRST_FLAGS, .sp = sp, .ss = __USER_DS
+	};
+	memcpy(thread->now.vectors, layer.clean_vectors, sizeof(layer.clean_vectors));
+	thread->call = NO_CALL;
+	thread->saved_count = 0;
+	thread->fs_base = 0;
+}
+
+static inline void hide_all_but_arguments(struct thread *thread, struct pt_regs *shown)
+{
+	shown->bx = shown->bp = shown->cx = shown->r11 = 0;
+	shown->r12 = shown->r13 = shown->r14 = shown->r15 = 0;
+	shown->flags = FIRST_FLAGS;
+	/* The kernel builds an ordinary thread's signal frames on its stack. */
+	if (thread->application) {
+		shown->ip = SYSCALL_BYTES;
+		shown->sp = 0;
+	}
+	thread->shown_ip = shown->ip;
+}
+
+static inline void hide_all(struct thread *thread, struct pt_regs *shown)
+{
+	hide_all_but_arguments(thread, shown);
+	shown->ax = shown->di = shown->si = shown->dx = shown->r10 = shown->r8 = shown->r9 = 0;
+}
+
+static void hide_vectors(struct thread *thread)
+{
+	save_vectors(thread->now.vectors);
+	load_vectors(layer.clean_vectors);
+}
+
+void layer_enter_interrupt(struct pt_regs *shown)
+{
+	struct thread *thread = layer.thread;
+
+	trapsim_count_one(USER_ENTRIES);
+	copy_registers(&thread->now.registers, shown);
+	hide_all(thread, shown);
+	if (thread->application)
+		hide_vectors(thread);
+}
+
+/* Returns whether it goes on to the kernel. The application's own go to the library. */
+static noinline bool route_ghosting_call(struct thread *thread)
+{
+	struct pt_regs *registers = &thread->now.registers;
+
+	if (registers->ip < GHOST_LIBRARY_START || registers->ip >= GHOST_LIBRARY_CODE_END) {
+		registers->ax = registers->orig_ax;
+		registers->ip = GHOST_LIBRARY_CALL;
+		return false;
+	}
+	if (registers->orig_ax == SVA_CALL && !serve(thread))
+		return false;
+	thread->may_clone = registers->orig_ax == __NR_clone;
+	hide_vectors(thread);
+	return true;
+}
+
+/* Returns NULL, or the registers to go straight back with. */
+struct pt_regs *layer_enter_call(struct pt_regs *shown)
+{
+	struct thread *thread = layer.thread;
+
+	copy_registers(&thread->now.registers, shown);
+	thread->call = KERNELS_CALL;
+	if (!thread->application) {
+		if (unlikely(shown->orig_ax == SVA_CALL && shown->di == SVA_BEGIN))
+			serve(thread);
+	} else if (!route_ghosting_call(thread)) {
+		thread->call = NO_CALL;
+		hide_all(thread, shown);
+		return &thread->now.registers;
+	}
+	trapsim_count_one(USER_ENTRIES);
+	if (unlikely(shown->orig_ax == __NR_rt_sigreturn))
+		pop_function(thread);
+	hide_all_but_arguments(thread, shown);
+	return NULL;
+}
+
+/* Linux restarts a call by stepping back over its instruction. */
+static inline void finish_call(struct thread *thread, unsigned long ip, unsigned long result)
+{
+	struct pt_regs *registers = &thread->now.registers;
+
+	if (thread->call == LAYERS_CALL) {
+		registers->ax = thread->wanted.start < thread->wanted.end ? -ENOMEM : 0;
+		thread->wanted = (struct sva_range){};
+	} else if (thread->call == KERNELS_CALL && ip == thread->shown_ip - SYSCALL_BYTES) {
+		registers->ip -= SYSCALL_BYTES;
+		registers->ax = result == __NR_restart_syscall ? result : registers->orig_ax;
+	} else if (thread->call == KERNELS_CALL) {
+		registers->ax = result;
+	}
+	thread->call = NO_CALL;
+	thread->may_clone = false;
+}
+
+void layer_finish_call(unsigned long ip, unsigned long result)
+{
+	finish_call(layer.thread, ip, result);
+}
+
+static noinline void resume_ghosting(struct thread *thread, const struct pt_regs *shown)
+{
+	unsigned long base = thread->fs_base;
+
+	/* They have no effect, but the attempt is worth knowing of. */
+	if (shown->bx | shown->bp | shown->r12 | shown->r13 | shown->r14 | shown->r15)
+		raise_alarm("saved-registers-stay");
+	/* The kernel can write it. */
+	asm volatile("wrmsr" : : "c"(MSR_FS_BASE), "a"((u32)base), "d"(base >> 32));
+	load_vectors(thread->now.vectors);
+}
+
+struct pt_regs *layer_leave(const struct pt_regs *shown)
+{
+	struct thread *thread = layer.thread;
+
+	/* Half a fork, or no thread at all. It faults at once. */
+	if (unlikely(thread->source || !thread->is_used))
+		layer_reinitialise(0, 0);
+	finish_call(thread, shown->ip, shown->ax);
+	if (unlikely(layer.bound != thread->application))
+		bind_partition(thread->application);
+	if (thread->application)
+		resume_ghosting(thread, shown);
+	return &thread->now.registers;
+}
