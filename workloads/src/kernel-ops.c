@@ -346,6 +346,7 @@ static const struct operation {
 	{ "context-switch", 4000, 2, connect_and_loop_back, round_trip, pass_to_self_twice },
 	{ "fork-sh", 80, 1, NULL, fork_shell, NULL },
 	{ "pipe-bandwidth", 2000, 1, start_writer, read_transfer, NULL },
+	{ "null-syscall", 100000, 1, NULL, call_nothing, NULL }, /* as Virtual Ghost names it */
 #endif
 };
 
