@@ -32,9 +32,10 @@ def _divisors(part: Reproduction, system: str, per: str) -> "pd.Series[float]":
 
 
 def _column(part: Reproduction, system: str, column: Mapping[str, Any]) -> "pd.Series[float]":
+    system = column.get("variant") or system
     values = _sums(part, system, column)
-    if column["beyond_baseline"]:
-        values -= _sums(part, part.paper["baseline"], column)
+    if other := part.paper["baseline"] if column["beyond_baseline"] else column.get("beyond"):
+        values -= _sums(part, other, column)
     if column["per"]:
         divisors = _divisors(part, system, column["per"])
         values /= divisors.where(divisors != 0)

@@ -69,9 +69,14 @@ def relation_of(figure: Mapping[str, Any], variant: str, item: str) -> str:
     return str((own if isinstance(own, Mapping) else relations).get(item, "="))
 
 
+def summary_name(figure: Mapping[str, Any], kind: str) -> str:
+    own = figure.get("mean_name") if kind == "mean" else ""
+    return str(own or figure.get("summary_prefix", "") + kind)
+
+
 def summary_names(figure: Mapping[str, Any]) -> dict[str, str]:
     """Each kind of summary, by its name in this figure."""
-    return {figure.get("summary_prefix", "") + kind: kind for kind in SUMMARIES}
+    return {summary_name(figure, kind): kind for kind in SUMMARIES}
 
 
 def _of(table: pd.DataFrame, system: str) -> pd.DataFrame:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from trapsim_analysis.comparison import Reproduction, relation_of, shown_as
+from trapsim_analysis.comparison import Reproduction, relation_of, summary_name, shown_as
 from trapsim_analysis.stats import GROUP_TITLES
 from trapsim_analysis.style import COLOURS, column_figure, wrapped
 
@@ -98,7 +98,7 @@ def draw_stacks(
 
 
 def _figure_panels(reproduction: Reproduction, figure: Mapping[str, Any]) -> Panels:
-    panels, mean = {}, figure.get("summary_prefix", "") + "mean"
+    panels, mean = {}, summary_name(figure, "mean")
     has_mean = any(mean in published for published in figure["published"].values())
     for variant, published in figure["published"].items():
         seeds = reproduction.simulated(figure, variant)

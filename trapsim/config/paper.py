@@ -47,6 +47,9 @@ class Experiment(files.Record):
     def workloads(self) -> tuple[str, ...]:
         return (self.workload,) if isinstance(self.workload, str) else self.workload
 
+    def systems_at(self, scale: Scale) -> list[str]:
+        return [name for name in self.systems if name not in scale.leaves_out]
+
     @model_validator(mode="after")
     def _runs_its_baseline(self) -> Self:
         if self.baseline not in self.systems:
@@ -81,6 +84,8 @@ class Figure(files.Record):
     part_of: str = ""
     # For per_second: ends the names of its items, to tell a rate from the time of the same region.
     item_suffix: str = ""
+    # The name of its mean, where that is not summary_prefix and "mean".
+    mean_name: str = ""
 
 
 class Column(files.Record):
@@ -93,6 +98,15 @@ class Column(files.Record):
     per: str = ""
     # Parameters that are then added, each times its factor.
     plus: dict[str, float] = {}
+    # The system whose sum it is, if not the table's, and one whose sum is taken from that.
+    variant: str = ""
+    beyond: str = ""
+
+    @model_validator(mode="after")
+    def _subtracts_once(self) -> Self:
+        if self.beyond and self.beyond_baseline:
+            raise ValueError("give beyond or beyond_baseline, not both")
+        return self
 
 
 class Breakdown(files.Record):
@@ -134,6 +148,16 @@ class Paper(Experiment):
             left_out = {*self.quick.leaves_out, *self.full.leaves_out}
             if breakdown.variant not in set(self.systems) - left_out:
                 raise ValueError(f"{name} needs {breakdown.variant} in the first experiment")
+        return self
+
+    @model_validator(mode="after")
+    def _runs_what_its_columns_name(self) -> Self:
+        parts = self.all_experiments.values()
+        runs = [{*part.systems_at(scale)} for part in parts for scale in (part.quick, part.full)]
+        for name, table in self.breakdowns.items():
+            named = {s for own in table.columns.values() for s in (own.variant, own.beyond) if s}
+            if absent := {s for ran in runs if table.variant in ran for s in named - ran}:
+                raise ValueError(f"{name} needs {min(absent)} wherever {table.variant} runs")
         return self
 
 
@@ -181,7 +205,7 @@ def points_of(paper: Paper, experiment: Experiment, scale: Scale) -> list[Point]
         workloads = [in_one_boot("+".join(experiment.workloads), workloads)]
     points = []
     for seed in scale.seeds:
-        for name in (name for name in experiment.systems if name not in scale.leaves_out):
+        for name in experiment.systems_at(scale):
             variant = experiment.variants.get(name, Variant(system=name))
             baseline = {"baseline": experiment.baseline} if name != experiment.baseline else {}
             system = load_system(variant.system).model_copy(update={"name": name, **baseline})
