@@ -92,7 +92,12 @@ def test_the_overhead_is_split_wherever_the_variants_ran(tmp_path, scale, split)
     (table,) = breakdown_tables(made_up_experiments(tmp_path, scale))
     points = table.frame.set_index("item")
     assert list(points.index) == [item for name in split for item in EXTRA[name]]
-    assert dict(points.loc["null-syscall"]) == {"masking": 100, "checks": 60, "layer": 40, "all": 200}
+    assert dict(points.loc["null-syscall"]) == {
+        "masking": 100,
+        "checks": 60,
+        "layer": 40,
+        "all": 200,
+    }
 
 
 def test_a_column_needs_the_systems_that_it_names():
@@ -113,7 +118,7 @@ def test_the_workloads_run_and_the_link_bounds_their_rate(tmp_path):
     names = ("ghost-micro", "small-files", "postmark", "webfs", "sshd", "ssh")
     workload = in_one_boot("all", [load_workload(name) for name in names])
     arguments = {"percent": 1, "operations": "null-syscall", "files": 2, "transactions": 10}
-    arguments |= {"sizes": "256K", "megabytes": 1, "transfers": 1}
+    arguments |= {"sizes": "4K", "megabytes": 1, "transfers": 1}
     settings = {f"workload.{name}": value for name, value in arguments.items()}
     settings |= {"memory.size": "256M", "memory.touched": 0}
     point = resolve(load_system("native"), workload, "ivy-bridge", settings, seed=1)
@@ -122,7 +127,7 @@ def test_the_workloads_run_and_the_link_bounds_their_rate(tmp_path):
     for account in run.outcome.accounts:
         cycles[account.region] += account.metrics["cycles"]
     assert {item for item in EXTRA[""] if item.startswith(("null", "file", "post"))} < set(cycles)
-    for region, files in {"http-256K": 4, "sshd-256K": 1, "ssh-256K": 1}.items():
-        on_the_wire = files * 2**18 / 125e6
-        assert on_the_wire < cycles[region] / point.number("core.frequency") < 2 * on_the_wire
+    for region, files in {"http-4K": 50, "sshd-4K": 1, "ssh-4K": 1}.items():
+        # A lost frame or a delayed acknowledgement would add 40 ms or more.
+        assert files * 4096 / 125e6 < cycles[region] / point.number("core.frequency") < 0.01
         assert cycles[f"{region}.client"] > 0

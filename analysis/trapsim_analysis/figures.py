@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from trapsim_analysis.comparison import Reproduction, relation_of, summary_name, shown_as
+from trapsim_analysis.comparison import Reproduction, relation_of, shown_as, summary_name
 from trapsim_analysis.stats import GROUP_TITLES
 from trapsim_analysis.style import COLOURS, column_figure, wrapped
 
