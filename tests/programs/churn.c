@@ -6,7 +6,7 @@
 
 #include "trapsim/marker.h"
 
-#define FILLED_BYTES (470L << 20)
+#define FILLED_BYTES (460L << 20)
 #define VERSIONS 30000L
 #define ADDS 500
 #define ADD_TO_X0(amount) (0x91000000U | (amount) << 10)
