@@ -9,8 +9,10 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from typer.testing import CliRunner
 
 from trapsim.build.targets import ensure
+from trapsim.cli import app
 from trapsim_analysis.stats import read_stats
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
@@ -18,6 +20,23 @@ settings.load_profile("seeded")
 
 TRAPSIM = [sys.executable, "-m", "trapsim"]
 PROGRAMS = Path(__file__).parent / "programs"
+# The quickest boot, for a test that is not about memory.
+SMALL = {"memory.size": "128M", "memory.touched": 0, "vm.page_size": "2M"}
+# These start first, the longest foremost, and the short files even out the workers at the end.
+LONG_FILES = """
+huko huko_probes known_answers hypernel x86_known_answers check secpod x86_platform reproduce sweep
+hypermi_probes x86_modules workloads paper_hypermi long_runs failures repeatability secpod_probes
+bundle monitoring hypermi
+"""
+
+
+def pytest_configure(config):
+    config.option.loadscopereorder = False  # or xdist would start with the files of most tests
+
+
+def pytest_collection_modifyitems(items):
+    places = {f"test_{name}": place for place, name in enumerate(LONG_FILES.split())}
+    items.sort(key=lambda item: places.get(item.path.stem, len(places)))
 
 
 def trapsim(*arguments, **options):
@@ -53,13 +72,14 @@ class Result:
 
 @pytest.fixture(scope="session")
 def command(tmp_path_factory):
-    """Runs a trapsim command that must succeed."""
+    """Runs a trapsim command that must succeed, in this interpreter, which saves starting one."""
     folder, numbers = tmp_path_factory.mktemp("results"), count()
 
     def run_command(*arguments):
         out = folder / str(next(numbers))
-        result = trapsim(*arguments, "--out", out)
-        assert result.returncode == 0, result.stderr
+        words = [*map(str, arguments), f"--out={out}"]
+        result = CliRunner().invoke(app, words, catch_exceptions=False)
+        assert result.exit_code == 0, result.output
         return Result(out, result.stdout)
 
     return run_command

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from conftest import SMALL
 from trapsim.config.point import resolve
 from trapsim.config.system import load_system
 from trapsim.config.workload import load_workload
 from trapsim.simulate import RunError, simulate
 
 SHIPPED = (Path(__file__).parents[1] / "configs/policies/table1.policy").read_text()
-SMALL = {"memory.size": "128M", "memory.touched": 0, "vm.page_size": "2M"}
 ROUNDS = 1000
 HARDWARE_CYCLES = 1009
 HOST, KERNEL, TRUSTED, USER, EXT4, CARD = range(6)

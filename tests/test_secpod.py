@@ -3,9 +3,8 @@
 
 import pytest
 
-from conftest import options, trapsim
+from conftest import SMALL, options, trapsim
 
-SMALL = {"memory.size": "128M", "memory.touched": 0, "vm.page_size": "2M"}
 LARGE = SMALL | {"memory.size": "256M", "kernel.huge_pages": "madvise"}
 WORKLOAD = """
 disk = {has_disk}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import trapsim
+from conftest import SMALL, trapsim
 from trapsim.build.targets import ensure
 from trapsim.commands.attack import verdict
 from trapsim.config.system import load_system
@@ -36,7 +36,6 @@ DETECTED_BY = {
     "dma-system-call-table": "system-calls-unchanged",
 }
 MACHINE = "--machine=sandy-bridge"
-SMALL = {"memory.size": "128M", "memory.touched": 0, "vm.page_size": "2M"}
 
 
 def alarms_of(result):

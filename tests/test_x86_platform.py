@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from conftest import SMALL
 from trapsim.backends.qemu import Account, Outcome
 from trapsim.commands import bench
 from trapsim.config.experiment import experiment_of
@@ -19,7 +20,6 @@ from trapsim.sweeps.grid import grid_of
 from trapsim_analysis.stats import read_stats
 
 MACHINE = "--machine=sandy-bridge"
-SMALL = {"memory.size": "128M", "memory.touched": 0, "vm.page_size": "2M"}
 # Slow, so that the software's share is small.
 DISK_NS, DISK_RATE, LINK_NS, LINK_RATE = 3_000_000, 20e6, 2_000_000, 10e6
 DEVICES = {"disk.latency": DISK_NS, "disk.bandwidth": "20MB/s", "disk.size": "32M"}
