@@ -5,6 +5,7 @@ import random
 import re
 import struct
 import subprocess
+from functools import cache
 
 import pytest
 from elftools.elf.elffile import ELFFile
@@ -28,6 +29,7 @@ READ_THEIR_DESTINATION = (
 LEFT_OUT = r"msr|mrs|sysl?|tlbi|dc|ic|at|tbl|tbx|sha512.+|udf|\.inst"
 
 
+@cache
 def is_(pattern, mnemonic):
     return re.fullmatch(pattern, mnemonic) is not None
 

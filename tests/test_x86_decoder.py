@@ -4,6 +4,7 @@
 import random
 import re
 import subprocess
+from functools import cache
 
 import pytest
 
@@ -31,6 +32,11 @@ FORMS = {
     r"pop": ("w", ""),
 }
 STACK_KINDS = {"push": "store", "call": "store", "pop": "load"}
+
+
+@cache
+def form_of(mnemonic):
+    return next((form for names, form in FORMS.items() if re.fullmatch(names, mnemonic)), None)
 
 
 def registers_in(text):
@@ -83,9 +89,8 @@ def test_the_kernels_common_instructions_agree(model_programs, kernel_code):
     cases = [
         (code, name, text, form)
         for code, name, text in kernel_code
-        for pattern, form in FORMS.items()
         # System registers and far branches have slots of their own.
-        if re.fullmatch(pattern, name) and not re.search(r"\b([cd]r\d|[c-gs]s\b(?!:)|FWORD)", text)
+        if (form := form_of(name)) and not re.search(r"\b([cd]r\d|[c-gs]s\b(?!:)|FWORD)", text)
     ]
     assert len(cases) > 0.9 * len(kernel_code) > 50_000
     decoded = decode(model_programs, [code for code, *_ in cases])
