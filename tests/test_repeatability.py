@@ -1,17 +1,22 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """The same inputs give the same numbers, and every cycle has its cause."""
 
-import subprocess
-import sys
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
+from conftest import SMALL, Result, options, trapsim
 from trapsim.config.metrics import all_metrics
-from trapsim.processes import child
+from trapsim.config.point import resolve
+from trapsim.config.workload import Workload
+from trapsim.simulate import simulate
 from trapsim_analysis.stats import GROUP_OF
 
-SHORT = {"workload.percent": 3}
+SHORT = SMALL | {
+    "workload.percent": 1,
+    "workload.operations": "signal-delivery pipe fork-exit mmap",
+}
 SYSTEMS = ["native", "kvm", "hypernel"]
 
 
@@ -24,13 +29,24 @@ def table(result):
     return (result.folder / "stats.csv").read_bytes()
 
 
+@pytest.fixture(scope="module")
+def checked(tmp_path_factory):
+    """All at once, so that they are each other's load, and each in a new interpreter."""
+    folder = tmp_path_factory.mktemp("checked")
+    words = ["run", "--workload=kernel-ops", *options(SHORT), "--check", "--timeout=900"]
+
+    def run_checked(system):
+        result = trapsim(*words, "--system", system, "--out", folder / system)
+        assert result.returncode == 0, result.stderr
+        return Result(folder / system, result.stdout)
+
+    with ThreadPoolExecutor() as threads:
+        return dict(zip(SYSTEMS, threads.map(run_checked, SYSTEMS), strict=True))
+
+
 @pytest.mark.parametrize("system", SYSTEMS)
-def test_a_checked_run_on_a_loaded_host_gives_the_same_file(run, first, system):
-    with ExitStack() as load:
-        load.enter_context(
-            child([sys.executable, "-c", "while True: pass"], output=subprocess.DEVNULL)
-        )
-        again = run(system, "kernel-ops", SHORT, "--check")
+def test_a_checked_run_on_a_loaded_host_gives_the_same_file(first, checked, system):
+    again = checked[system]
     assert table(again) == table(first[system])
     assert again.output == first[system].output
     assert again.manifest["hashes"] == first[system].manifest["hashes"]
@@ -77,33 +93,39 @@ def test_every_cause_belongs_to_a_group_of_the_figures():
     assert {name for name in all_metrics() if name.startswith("cycles.")} == set(GROUP_OF)
 
 
+# By cause, a setting that raises its latency.
+RAISED = {
+    "l1d": {"cache.l1d.latency": 8},
+    "l2": {"cache.l2.latency": 42},
+    "dram": {"dram.latency": 500},
+    "tlb": {"tlb.l2.latency": 30},
+    "tlb_invalidate": {"tlb.invalidate_cycles": 200},
+    "branch": {"branch.mispredict_cycles": 40},
+    "barrier": {"core.barrier_cycles": 40},
+    "serialise": {"core.serialise_cycles": 200},
+    "system_register": {"core.system_write_cycles": 40},
+    "execute": {"core.latency.multiply64": 60},
+    "exception": {"exception.entry_cycles": 200},
+    "exit": {"vm.exit_cycles": 300},
+}
+
+
 @pytest.fixture(scope="module")
-def fork_exec(run):
-    def measure(settings):
-        # Longer than a tick, or one batch of deferred frees could fall in one run alone.
-        return run("hypernel", "fork-exec", {"workload.percent": 20, **settings}).total("fork-exec")
+def fork_exec(tmp_path_factory):
+    """The machine as it is, and by cause a rider, which times the very same instructions."""
+    # One process, since riders are given up once several take turns.
+    workload = Workload.model_validate({"name": "fork-exec", "commands": ["true"]})
+    base = resolve("hypernel", workload, None, SMALL)
+    riders = tuple({**base.settings, **change} for change in RAISED.values())
+    (run,) = simulate([(replace(base, riders=riders), tmp_path_factory.mktemp("raised"))])
+    return run.outcome, dict(zip(RAISED, run.outcome.riders, strict=True))
 
-    return measure({}), measure
 
-
-@pytest.mark.parametrize(
-    ("parameter", "value", "cause"),
-    [
-        ("cache.l1d.latency", 8, "l1d"),
-        ("cache.l2.latency", 42, "l2"),
-        ("dram.latency", 500, "dram"),
-        ("tlb.l2.latency", 30, "tlb"),
-        ("tlb.invalidate_cycles", 200, "tlb_invalidate"),
-        ("branch.mispredict_cycles", 40, "branch"),
-        ("core.barrier_cycles", 40, "barrier"),
-        ("core.serialise_cycles", 200, "serialise"),
-        ("core.system_write_cycles", 40, "system_register"),
-        ("core.latency.multiply64", 60, "execute"),
-        ("exception.entry_cycles", 200, "exception"),
-        ("vm.exit_cycles", 300, "exit"),
-    ],
-)
-def test_raising_a_latency_grows_its_own_cause(fork_exec, parameter, value, cause):
-    before, measure = fork_exec
-    after = measure({parameter: value})
-    assert after[f"cycles.{cause}"] > 1.5 * before[f"cycles.{cause}"] > 0
+@pytest.mark.parametrize("cause", RAISED)
+def test_raising_a_latency_grows_its_own_cause(fork_exec, cause):
+    base, riders = fork_exec
+    before, after = (
+        sum(account.metrics[f"cycles.{cause}"] for account in outcome.accounts)
+        for outcome in (base, riders[cause])
+    )
+    assert after > 1.5 * before > 0
