@@ -1,16 +1,16 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The applications, each in a boot of its own. The reproduction runs all five on every system."""
+"""The applications, each in a boot of its own. The reproduction runs four on every system."""
 
 import re
 
 import pytest
 
-from conftest import trapsim
+from conftest import SMALL, trapsim
 
 
 @pytest.mark.parametrize(("name", "passes"), [("whetstone", 120), ("dhrystone", 40000)])
 def test_a_synthetic_application_scales_and_stays_in_user_code(run, name, passes):
-    result = run("native", name, {"workload.percent": 20})
+    result = run("native", name, SMALL | {"workload.percent": 20})
     assert f"{name} equivalent: {passes} passes" in result.output
     user = result.total("main", "user")
     assert user["instructions"] > 0.9 * result.total("main")["instructions"]
@@ -19,10 +19,18 @@ def test_a_synthetic_application_scales_and_stays_in_user_code(run, name, passes
 
 
 def test_untar_times_the_extraction_alone(run):
-    result = run("native", "untar", {"workload.percent": 20})
+    result = run("native", "untar", SMALL | {"workload.percent": 20})
     assert set(result.stats["region"]) == {"main"}
     calls_a_file = result.total("main")["exceptions.system_call"] / 200
     assert 3 < calls_a_file < 10
+
+
+def test_iozone_runs_to_its_end_under_the_monitor_and_raises_no_alarm(run):
+    settings = SMALL | {"workload.percent": 5, "hypernel.granularity": "word"}
+    # Most of its start, which is the same at any scale.
+    result = run("hypernel", "iozone", settings, "--skip=400M")
+    assert result.total("main")["mbm.events"] > 0
+    assert result.manifest["points"][0]["alarms"] == {}
 
 
 def test_apache_must_serve_the_page_and_not_an_error(tmp_path):

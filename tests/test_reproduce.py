@@ -6,18 +6,28 @@ import re
 import pandas as pd
 import pytest
 
+from conftest import SMALL
 from test_analysis import make_folder, plain
+from trapsim import cli
+from trapsim.bundle.papers import without_workloads
 from trapsim.config import files
 from trapsim.config.paper import Paper, load_paper, points_of
 from trapsim.errors import InputError
 from trapsim_analysis.comparison import is_close, reproduction_of, reproductions_of
 
-APPLICATIONS = ["whetstone", "dhrystone", "untar", "iozone", "apache"]
+APPLICATIONS = ["whetstone", "dhrystone", "untar", "apache"]
 
 
 @pytest.fixture(scope="module")
 def reproduction(command):
-    return command("reproduce", "hypernel", "--quick")
+    """With shorter loops than --quick has, and without iozone, whose start outweighs the rest."""
+    table = without_workloads(load_paper("hypernel"), ["iozone"]).model_dump()
+    table["quick"]["settings"] |= SMALL | {"workload.percent": 10}
+    for experiment in table["experiments"].values():
+        experiment["quick"]["settings"] |= SMALL | {"workload.percent": 3}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(cli, "load_paper", {"hypernel": Paper.model_validate(table)}.get)
+        return command("reproduce", "hypernel", "--quick")
 
 
 def test_the_reproduction_fills_every_row_with_what_the_guests_themselves_timed(reproduction):
@@ -51,7 +61,7 @@ def test_each_published_figure_has_one_row(reproduction):
         ("table1", "us"): 9 * 3,
         ("table1-overhead", "overhead_pct"): 10 * 2,
         ("figure6", "overhead_pct"): 3,
-        ("table2", "share_pct"): 6,
+        ("table2", "share_pct"): len(APPLICATIONS) + 1,
     }
     assert rows.query("relation != '='")[["item", "relation"]].to_numpy().tolist() == [
         ["worst", "~"]
