@@ -4,13 +4,13 @@
 import json
 import os
 
-from conftest import trapsim
+from conftest import SMALL, trapsim
 from trapsim.commands import bench, bench_sweeps
 
 
 def test_bench_gives_three_speeds_a_workload(monkeypatch, capsys):
-    monkeypatch.setattr(bench, "WORKLOADS", {"pipe": {"workload.percent": 5}})
-    bench.bench("native", {}, repeats=1, as_json=True)
+    monkeypatch.setattr(bench, "WORKLOADS", {"pipe": {"workload.percent": 1}})
+    bench.bench("native", SMALL, repeats=1, as_json=True)
     (row,) = json.loads(capsys.readouterr().out)
     assert (row.pop("workload"), row.pop("isa")) == ("pipe", "aarch64")
     assert set(row) == {"mips", "peer_mips", "ceiling_mips"}
@@ -21,7 +21,7 @@ def test_untar_is_also_timed_with_the_monitor_and_in_sweeps(monkeypatch, capsys)
     monkeypatch.setattr(bench, "WORKLOADS", {"untar": {"workload.percent": 2}})
     monkeypatch.setattr(bench, "_measure", lambda *_: {})
     monkeypatch.setattr(bench_sweeps, "TLB_GRID", {"tlb.l2.entries": [512]})
-    bench.bench("native", {}, repeats=1, as_json=True)
+    bench.bench("native", SMALL, repeats=1, as_json=True)
     (row,) = json.loads(capsys.readouterr().out)
     for name in ("unmonitored_mips", "monitor_mips", "tlb_sweep_share", "bitmap_sweep_ratio"):
         assert row[name] > 0

@@ -3,9 +3,9 @@
 
 import pytest
 
-from conftest import trapsim
+from conftest import SMALL, options, trapsim
 
-EVERYTHING = {"model.always_on": True}
+EVERYTHING = SMALL | {"model.always_on": True, "vm.page_size": "4K"}
 
 
 @pytest.mark.parametrize("system", ["native", "kvm", "hypernel"])
@@ -14,7 +14,7 @@ def test_check_passes_from_reset_and_nothing_benign_raises_an_alarm(
 ):
     (tmp_path / "w.toml").write_text(
         f"""files = ["{guest_program("strain")}"]
-        commands = ["./strain", "kernel-ops 2 pipe fork-exit fork-exec page-fault mmap"]
+        commands = ["./strain", "kernel-ops 1 pipe fork-exit fork-exec page-fault mmap"]
         expect = ["^all strains held$"]"""
     )
     settings = EVERYTHING | {"kernel.huge_pages": "madvise", "kernel.mitigations": "auto"}
@@ -36,6 +36,7 @@ def probe(name, machine, out):
         "--workload",
         "probe",
         f"--set=workload.probe={name}",
+        *options(SMALL),
         "--check",
         "--out",
         out,

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import TRAPSIM, trapsim
+from conftest import SMALL, TRAPSIM, options, trapsim
 from trapsim.backends.qemu import TARGETS
 from trapsim.build.targets import ensure
 
@@ -27,6 +27,7 @@ def arguments(folder, workload, system="native"):
         system,
         "--workload",
         str(folder / "w.toml"),
+        *options(SMALL),
         "--out",
         str(folder / "out"),
     ]
@@ -54,6 +55,7 @@ def wait_until(condition):
 
 
 PANIC = 'kernel_arguments = ["rdinit=/trapsim/bin/nothing"]\ncommands = ["true"]'
+FLOOD = 'commands = [{ run = "head -c 17000000 /dev/zero", region = "" }]'
 
 
 @pytest.mark.parametrize(
@@ -68,7 +70,7 @@ PANIC = 'kernel_arguments = ["rdinit=/trapsim/bin/nothing"]\ncommands = ["true"]
             ["does not match the expected '42'"],
         ),
         ("native", 'commands = ["true"]', ["--skip", "1G"], ["the window needs 1,000,000,000"]),
-        ("native", 'commands = ["head -c 17000000 /dev/zero"]', [], ["over 16 MiB"]),
+        ("native", FLOOD, [], ["over 16 MiB"]),
         (
             "native",
             'commands = ["while :; do :; done"]',

@@ -41,9 +41,9 @@ IMPOSTOR = (
 
 @pytest.fixture(scope="module")
 def probes(run, tmp_path_factory):
-    def run_probes(system, names, settings):
+    def run_probes(system, names, settings, then=""):
         each = "echo $name > /proc/trapsim_probe; cat /proc/trapsim_probe"
-        script = f"set -e; for name in {' '.join(names)}; do {each}; done; {IMPOSTOR}"
+        script = f"set -e; for name in {' '.join(names)}; do {each}; done; {then}"
         path = tmp_path_factory.mktemp("probes") / "w.toml"
         path.write_text(
             f'base = "probe-with-disk"\ncommands = [{{ run = {json.dumps(script)}, region = "" }}]'
@@ -65,7 +65,7 @@ def succeeded(result):
 
 @pytest.fixture(scope="module")
 def protected(probes):
-    return probes("huko", BLOCKED_BY, {})
+    return probes("huko", BLOCKED_BY, {}, then=IMPOSTOR)
 
 
 @pytest.fixture(scope="module")

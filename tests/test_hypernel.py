@@ -4,6 +4,8 @@
 import pandas as pd
 import pytest
 
+from conftest import SMALL
+
 STOPPED_BY = {
     "write-page-table": "permission fault at level 3",
     "alias-page-table": "tables-read-only",
@@ -40,5 +42,5 @@ def test_a_probe_succeeds_on_its_control_and_is_stopped_by_its_check(attacks, na
 
 @pytest.mark.parametrize("name", ["write-page-table", "writable-text", "mmu-off"])
 def test_it_is_the_checks_that_stop_a_probe(run, name):
-    result = run("hypernel", "probe", {"workload.probe": name, "hypernel.enforce": False})
+    result = run("hypernel", "probe", SMALL | {"workload.probe": name, "hypernel.enforce": False})
     assert result.output.startswith("took effect")

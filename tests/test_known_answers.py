@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+from conftest import SMALL
+
 LOADS = 20_000
 L1_ENTRIES, L2_ENTRIES = 32, 1024
 NO_WALK_CACHES = {"walk_cache.entries": 0, "nested_tlb.entries": 0}
@@ -19,7 +21,7 @@ def chase(run, system, pages, page_kib=4, **settings):
         "loads": LOADS,
     }
     own = {f"workload.{name}": value for name, value in shape.items()}
-    return run(system, "pointer-chase", own | settings).total("chase", "user")
+    return run(system, "pointer-chase", SMALL | own | settings).total("chase", "user")
 
 
 @pytest.mark.parametrize(
@@ -82,7 +84,7 @@ def test_references_a_walk_follow_the_formula(
     ],
 )
 def test_adds_by_the_guests_own_clock(run, system, settings, gigahertz, adds_a_cycle):
-    output = run(system, "adds", settings).output
+    output = run(system, "adds", SMALL | settings).output
     cycles = {
         name: int(ns) * gigahertz
         for name, ns in re.findall(r"(\w+): 150000000 adds in (\d+) ns", output)
@@ -117,7 +119,7 @@ def test_a_device_access_is_timed_once_though_its_block_is_replayed(run, tmp_pat
         """commands = [{ run = "printf %0400d 0 > /dev/console", region = "long" },
                        { run = "printf %0200d 0 > /dev/console", region = "short" }]"""
     )
-    result = run("native", tmp_path / "w.toml", {}, "--check")
+    result = run("native", tmp_path / "w.toml", SMALL, "--check")
     extra = result.total("long", "kernel") - result.total("short", "kernel")
     assert extra["uncached.accesses"] == pytest.approx(2 * 200, abs=20)
     assert extra["cycles.device"] > 100 * 200

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from conftest import trapsim
+from conftest import SMALL, trapsim
 from trapsim.results import STATS_COLUMNS
 
 
@@ -76,7 +76,9 @@ def test_a_window_times_part_of_a_long_workload(run):
 
 
 def test_lmbench_agrees_with_our_loops(run):
-    operations = {"workload.operations": "stat pipe fork-exit"}
+    # lat_pipe runs for a whole second of the guest's time, which is less work on a slow core.
+    slow = {"core.frequency": "50MHz", "dram.latency": "3600ns"}
+    operations = SMALL | slow | {"workload.operations": "stat pipe fork-exit"}
     theirs = re.findall(
         r"^(\S+): .*: (\S+) microseconds", run("native", "lmbench", operations).output, re.MULTILINE
     )

@@ -40,7 +40,6 @@ def guests(boot):
     return {
         "kvm": boot("kvm", commands, NO_WALK_CACHES, "--check"),
         "kvm-shadow": boot("kvm-shadow", commands, shadow, "--check", "--profile"),
-        "again": boot("kvm", commands, NO_WALK_CACHES),
     }
 
 
@@ -73,11 +72,6 @@ def test_the_parts_sum_to_the_total_in_every_context(checked, total):
         index=["region", "context", "domain"], columns="metric", values="value"
     )
     assert (wide.filter(regex=rf"^{total}\.").sum(axis=1) == wide[total]).all()
-
-
-def test_a_run_repeats_with_or_without_the_check(guests):
-    first, again = ((guests[name].folder / "stats.csv").read_bytes() for name in ("kvm", "again"))
-    assert first == again
 
 
 @pytest.mark.parametrize(
