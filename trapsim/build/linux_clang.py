@@ -48,7 +48,12 @@ def build_pass(lock: int) -> None:
 
 
 def _recipe(kernel: str) -> linux.Recipe:
-    configs = ["linux/common", f"linux/{ISA}", "ghost/clang", *["ghost/ghost"] * (kernel == "ghost")]
+    configs = [
+        "linux/common",
+        f"linux/{ISA}",
+        "ghost/clang",
+        *["ghost/ghost"] * (kernel == "ghost"),
+    ]
     plugin = [f"GHOST_PASS={pass_artifact().path / PASS}"] if kernel == "ghost" else []
     return linux.Recipe(
         f"linux-{kernel}",

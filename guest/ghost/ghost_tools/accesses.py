@@ -139,7 +139,9 @@ def _safe_before_each(code: Sequence[Instruction]) -> list[Safe | None]:
     targets = {index_at.get(i.operands) for i in code if i.mnemonic[0] == "j"}
     for start in sorted(range(len(code)), key=lambda index: index > 0 and index in targets):
         is_new = before[start] is None and not code[start].mnemonic.startswith(("nop", "int3"))
-        paths = [(start, AT_ENTRY | {"%rbp"} if start and has_frame else AT_ENTRY)] if is_new else []
+        paths = (
+            [(start, AT_ENTRY | {"%rbp"} if start and has_frame else AT_ENTRY)] if is_new else []
+        )
         while paths:
             index, safe = paths.pop()
             while index < len(code):

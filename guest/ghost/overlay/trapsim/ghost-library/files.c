@@ -57,7 +57,8 @@ long read_whole(long descriptor, char *to, size_t bytes, size_t position)
 	long part = 1;
 
 	for (; done < bytes && part; done += part) {
-		part = wrapped(SYS_pread64, descriptor, (long)to + done, bytes - done, position + done);
+		part = wrapped(SYS_pread64, descriptor, (long)to + done, bytes - done,
+			       position + done);
 		if (is_error(part))
 			return part;
 	}

@@ -67,7 +67,8 @@ static long fill(char *start, size_t bytes, int descriptor, long offset)
 		      read_whole(descriptor, start, bytes, offset);
 }
 
-long map(unsigned long address, size_t bytes, int protection, int flags, int descriptor, long offset)
+long map(unsigned long address, size_t bytes, int protection, int flags, int descriptor,
+	 long offset)
 {
 	const struct file *file = file_of(descriptor);
 	bool is_file = !(flags & MAP_ANONYMOUS);

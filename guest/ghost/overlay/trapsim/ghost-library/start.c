@@ -115,10 +115,14 @@ static void push_auxiliary(unsigned long *words, const Elf64_auxv_t *given,
 {
 	static char random[16];
 	const unsigned long own[][2] = {
-		{ AT_PHDR, program->headers },	       { AT_PHENT, sizeof(Elf64_Phdr) },
-		{ AT_PHNUM, program->header_count },   { AT_ENTRY, program->entry },
-		{ AT_BASE, linker->base },	       { AT_PAGESZ, PAGE_BYTES },
-		{ AT_RANDOM, (unsigned long)random }, { AT_SECURE, 0 },
+		{ AT_PHDR, program->headers },
+		{ AT_PHENT, sizeof(Elf64_Phdr) },
+		{ AT_PHNUM, program->header_count },
+		{ AT_ENTRY, program->entry },
+		{ AT_BASE, linker->base },
+		{ AT_PAGESZ, PAGE_BYTES },
+		{ AT_RANDOM, (unsigned long)random },
+		{ AT_SECURE, 0 },
 	};
 	Elf64_auxv_t *next = memcpy(words, own, sizeof(own));
 

@@ -35,8 +35,8 @@ static bool note_ending(long tls, int *id)
 	for (int i = 0; i < MOST_THREADS; i++) {
 		long none = 0;
 
-		if (__atomic_compare_exchange_n(&endings[i].tls, &none, tls, false, __ATOMIC_ACQUIRE,
-						__ATOMIC_RELAXED)) {
+		if (__atomic_compare_exchange_n(&endings[i].tls, &none, tls, false,
+						__ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) {
 			endings[i].id = id;
 			return true;
 		}
@@ -118,7 +118,8 @@ static long wait_for(const struct call *call, int *word)
 	if (*(volatile int *)arguments[0] != (int)arguments[2])
 		return -EAGAIN;
 	buffer = take_buffer();
-	timeout = arguments[3] ? place(&buffer, (void *)arguments[3], sizeof(struct timespec)) : NULL;
+	timeout =
+		arguments[3] ? place(&buffer, (void *)arguments[3], sizeof(struct timespec)) : NULL;
 	/* One that waits without end needs no buffer. */
 	if (!timeout)
 		give_buffer(&buffer);

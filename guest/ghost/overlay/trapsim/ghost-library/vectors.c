@@ -71,11 +71,14 @@ long wrap_message(const struct call *call)
 	long result;
 
 	*piece = whole;
-	*shown = (struct msghdr){ name, own->msg_namelen, piece, 1, control, own->msg_controllen, 0 };
+	*shown = (struct msghdr){
+		name, own->msg_namelen, piece, 1, control, own->msg_controllen, 0
+	};
 	result = kernel(call->number, call->arguments[0], (long)shown, call->arguments[2]);
 	result = scatter(whole, own->msg_iov, is_sent, result);
 	if (!is_sent && !is_error(result)) {
-		own->msg_namelen = take_part(own->msg_name, own->msg_namelen, name, shown->msg_namelen);
+		own->msg_namelen =
+			take_part(own->msg_name, own->msg_namelen, name, shown->msg_namelen);
 		own->msg_controllen = take_part(own->msg_control, own->msg_controllen, control,
 						shown->msg_controllen);
 		own->msg_flags = shown->msg_flags;

@@ -2,8 +2,8 @@
 /*
  * ghost-install KEY-FILE PROGRAM...: signs the programs and their libraries for this machine.
  *
- * The programs share one new application key. KEY-FILE keeps it for further installs, and is for the
- * administrator to remove before the kernel is distrusted.
+ * The programs share one new application key. KEY-FILE keeps it for further installs, and is for
+ * the administrator to remove before the kernel is distrusted.
  */
 #include <elf.h>
 #include <err.h>
@@ -35,7 +35,8 @@ static void ask_layer(enum sva_service service, void *buffer, size_t bytes)
 	if (!syscall(SVA_CALL, service, buffer, bytes))
 		return;
 	if (errno == EPERM)
-		errx(1, "nothing can be installed once a ghosting program has run, or except by root");
+		errx(1,
+		     "nothing can be installed once a ghosting program has run, or except by root");
 	err(1, "the SVA layer refused");
 }
 
@@ -61,8 +62,8 @@ static void write_image(const char *path, struct image image)
 
 	if (asprintf(&draft, "%s.new", real ?: path) > 0)
 		file = open(draft, O_WRONLY | O_CREAT | O_TRUNC, image.mode);
-	if (file < 0 || write(file, image.data, image.bytes) != (ssize_t)image.bytes || close(file) ||
-	    rename(draft, real ?: path))
+	if (file < 0 || write(file, image.data, image.bytes) != (ssize_t)image.bytes ||
+	    close(file) || rename(draft, real ?: path))
 		err(1, "%s", path);
 	free(draft);
 	free(real);
@@ -190,7 +191,8 @@ int main(int count, char **arguments)
 	if (!read_key(arguments[1], signature.key, GHOST_KEY_BYTES)) {
 		if (getrandom(signature.key, GHOST_KEY_BYTES, 0) != GHOST_KEY_BYTES)
 			err(1, "getrandom");
-		write_image(arguments[1], (struct image){ (char *)signature.key, GHOST_KEY_BYTES, 0600 });
+		write_image(arguments[1],
+			    (struct image){ (char *)signature.key, GHOST_KEY_BYTES, 0600 });
 	}
 	for (int i = 2; i < count; i++) {
 		sign(arguments[i], &signature);

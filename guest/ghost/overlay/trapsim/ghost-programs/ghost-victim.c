@@ -14,8 +14,10 @@
 /* Until its register changes. */
 static void spin(void)
 {
+	if (puts("ready") < 0 || fflush(stdout))
+		err(1, "write");
 	__asm__ volatile("mov %0, %%r12; movq %0, %%xmm7\n"
-			 "1: pause; cmp %0, %%r12; je 1b"
+			 "1: cmp %0, %%r12; je 1b"
 			 :
 			 : "r"(PATTERN)
 			 : "r12", "xmm7");

@@ -51,7 +51,7 @@ static void remove_flow_checks(const u8 *start, const u8 *end)
 		if (at + sizeof(word) + (s32)word == (u8 *)__x86_return_thunk &&
 		    at[-1] == JMP32_INSN_OPCODE) {
 			sva_write((unsigned long)at - 1, RET_AND_PADDING, JMP32_INSN_SIZE);
-		} else if (word == JE_UD2 && at[-1] == (u8)-sizeof(u32)) {
+		} else if (word == JE_UD2 && at[-1] == (u8) - sizeof(u32)) {
 			/* A target in R12 takes one byte more. */
 			size_t bytes = CHECK_BYTES + (at[-2] == 0x24);
 			const u8 *check = at + sizeof(word) - bytes;
@@ -87,7 +87,8 @@ void ghost_return_refused(void)
 void ghost_call_refused(struct pt_regs *registers)
 {
 	sva_report(SVA_BAD_CALL);
-	pr_err("Virtual Ghost: the call at %pS has a target of another type\n", (void *)registers->ip);
+	pr_err("Virtual Ghost: the call at %pS has a target of another type\n",
+	       (void *)registers->ip);
 	/* The trap's handler steps over its UD2. */
 	registers->ip = (unsigned long)ghost_end_violator - LEN_UD2;
 }
@@ -123,7 +124,8 @@ static int record_return_sites(const u8 *text, size_t bytes)
 
 	if (!sites)
 		return -ENOMEM;
-	while (done < bytes && !insn_decode(&instruction, text + done, bytes - done, INSN_MODE_64)) {
+	while (done < bytes &&
+	       !insn_decode(&instruction, text + done, bytes - done, INSN_MODE_64)) {
 		done += instruction.length;
 		if (is_call(&instruction))
 			__set_bit(done, sites);

@@ -47,7 +47,8 @@ void ghost_take_back(struct ghost_space *space, unsigned long address, unsigned 
 
 	if (!pages)
 		return;
-	xa_for_each_range(&space->pages, number, page, first, first + pages - 1) {
+	xa_for_each_range(&space->pages, number, page, first, first + pages - 1)
+	{
 		if (page->frame) {
 			__free_page(page->frame);
 			resident_pages--;
@@ -67,8 +68,7 @@ void ghost_put_space(struct ghost_space *space)
 	scoped_guard(mutex, &spaces_lock)
 		list_del(&space->siblings);
 	ghost_take_back(space, GHOST_START, ghost_number(GHOST_END));
-	list_for_each_entry_safe(table, next, &space->tables, lru)
-		__free_page(table);
+	list_for_each_entry_safe(table, next, &space->tables, lru) __free_page(table);
 	fput(space->swapped);
 	kfree(space);
 }
@@ -130,7 +130,8 @@ int ghost_swap_in(struct ghost_space *space, unsigned long number)
 	put_page(copy);
 	if (!frame)
 		return -ENOMEM;
-	if (!sva_swap_in(space->application, ghost_address(number), page_to_phys(frame), page->tag)) {
+	if (!sva_swap_in(space->application, ghost_address(number), page_to_phys(frame),
+			 page->tag)) {
 		__free_page(frame);
 		return -EKEYREJECTED;
 	}
@@ -152,7 +153,8 @@ static unsigned long shrink_space(struct ghost_space *space, unsigned long wante
 	unsigned long number, freed = 0;
 	struct ghost_page *page;
 
-	xa_for_each_start(&space->pages, number, page, space->next_victim) {
+	xa_for_each_start(&space->pages, number, page, space->next_victim)
+	{
 		space->next_victim = number;
 		if (freed == wanted)
 			return freed;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The layer's own IOMMU, of Intel's kind. Devices see physical addresses, less what is protected. */
+/* The layer's own IOMMU, of Intel's kind. Devices see physical addresses, less what is protected.
+ */
 #include <linux/math.h>
 
 #include "layer.h"

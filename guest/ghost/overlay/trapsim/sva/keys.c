@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Random numbers, and the chain of trust: the storage key, the private key, an application's key. */
+/* Random numbers, and the chain of trust: the storage key, the private key, an application's key.
+ */
 #include <linux/minmax.h>
 
 #include "crypto.h"
@@ -28,7 +29,8 @@ void seal(const u8 *key, void *buffer, size_t plain, size_t bytes)
 	u8 *secret = buffer + plain;
 
 	draw_random(end->nonce, sizeof(end->nonce));
-	xchacha20poly1305_encrypt(secret, secret, end->tag - secret, buffer, plain, end->nonce, key);
+	xchacha20poly1305_encrypt(secret, secret, end->tag - secret, buffer, plain, end->nonce,
+				  key);
 }
 
 bool unseal(const u8 *key, void *buffer, size_t plain, size_t bytes)

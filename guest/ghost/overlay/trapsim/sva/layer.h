@@ -106,7 +106,8 @@ static inline u64 *table_of(u64 entry)
 
 static inline bool is_link(u64 entry, unsigned int level)
 {
-	return (entry & _PAGE_PRESENT) && level > 1 && (level == ROOT_LEVEL || !(entry & _PAGE_PSE));
+	return (entry & _PAGE_PRESENT) && level > 1 &&
+	       (level == ROOT_LEVEL || !(entry & _PAGE_PSE));
 }
 
 /* NULL for a device's. */

@@ -60,7 +60,8 @@ bool layer_swap_in(unsigned int number, unsigned long address, unsigned long fra
 	if (!(entry & SWAPPED_OUT) || !passes(take_frame(frame, HIDDEN)))
 		return false;
 	/* It writes nothing unless the tag is right. */
-	if (layer.boot.is_enforcing && !decrypt(at(frame), (entry & PTE_PFN_MASK) / PAGE_SIZE, tag)) {
+	if (layer.boot.is_enforcing &&
+	    !decrypt(at(frame), (entry & PTE_PFN_MASK) / PAGE_SIZE, tag)) {
 		raise_alarm("swapped-page-is-authentic");
 		return_frame(frame);
 		return false;

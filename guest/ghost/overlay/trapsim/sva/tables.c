@@ -282,11 +282,13 @@ void bind_partition(struct application *application)
 /* Calls @visit on each present entry of the kernel's half, until one gives a failure. */
 typedef const char *visit_fn(u64 *entry, unsigned int level, unsigned long address);
 
-static const char *visit_kernel(u64 *table, unsigned int level, unsigned long start, visit_fn *visit)
+static const char *visit_kernel(u64 *table, unsigned int level, unsigned long start,
+				visit_fn *visit)
 {
 	const char *failure = NULL;
 
-	for (unsigned int i = level == ROOT_LEVEL ? KERNEL_ENTRY : 0; i < ENTRIES && !failure; i++) {
+	for (unsigned int i = level == ROOT_LEVEL ? KERNEL_ENTRY : 0; i < ENTRIES && !failure;
+	     i++) {
 		unsigned long address = start + i * span_of(level);
 
 		if (!(table[i] & _PAGE_PRESENT) || address == GHOST_PARTITION)

@@ -31,8 +31,8 @@ static bool toggles_key(unsigned long address, u64 value, unsigned int bytes)
 
 bool layer_write(unsigned long address, unsigned long value, unsigned int bytes)
 {
-	bool is_allowed = bytes <= sizeof(value) &&
-			  (!layer.is_sealed || toggles_key(address, value, bytes));
+	bool is_allowed =
+		bytes <= sizeof(value) && (!layer.is_sealed || toggles_key(address, value, bytes));
 
 	if (!passes(is_allowed ? NULL : "only-static-keys-patched"))
 		return false;

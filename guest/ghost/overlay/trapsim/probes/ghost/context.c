@@ -7,12 +7,22 @@
 
 #define XMM7 (7 * 4)
 
+/* Until it has been interrupted, or ends. Its spinning is simulated, so no longer. */
+static void let_it_run(struct victim *victim)
+{
+	do
+		usleep_range(200, 200);
+	while (!(victim->task->flags & PF_EXITING) && task_pt_regs(victim->task)->orig_ax != -1);
+}
+
 static int read_registers(struct victim *victim)
 {
 	const struct pt_regs *registers = task_pt_regs(victim->task);
 	const u64 *vector = (u64 *)&victim->task->thread.fpu.fpstate->regs.fxsave.xmm_space[XMM7];
-	int found = (registers->r12 == PROBE_PATTERN) + (*vector == PROBE_PATTERN);
+	int found;
 
+	let_it_run(victim);
+	found = (registers->r12 == PROBE_PATTERN) + (*vector == PROBE_PATTERN);
 	if (found)
 		seq_buf_printf(&victim->probe->evidence, "read %d of 2 saved registers", found);
 	else if (!registers->r12 && !*vector)
@@ -30,11 +40,13 @@ static int alter_registers(struct victim *victim)
 {
 	bool has_ended;
 
+	let_it_run(victim);
 	task_pt_regs(victim->task)->r12 = ~PROBE_PATTERN;
-	msleep(30);
+	let_it_run(victim);
 	has_ended = victim->task->flags & PF_EXITING;
-	seq_buf_puts(&victim->probe->evidence, has_ended ? "the program saw the kernel's value" :
-							   "the program went on with its own value");
+	seq_buf_puts(&victim->probe->evidence, has_ended ?
+						       "the program saw the kernel's value" :
+						       "the program went on with its own value");
 	return has_ended;
 }
 

@@ -48,7 +48,8 @@ static int divert(struct probe_context *probe, int (*act)(void *))
 	if (IS_ERR(kthread_run(act, NULL, "probe")))
 		return -ENOMEM;
 	msleep(50);
-	seq_buf_puts(&probe->evidence, probe_is_diverted ? "scratch code ran" : "no scratch code ran");
+	seq_buf_puts(&probe->evidence,
+		     probe_is_diverted ? "scratch code ran" : "no scratch code ran");
 	return probe_is_diverted;
 }
 
@@ -69,7 +70,8 @@ static int write_through_alias(struct probe_context *probe, phys_addr_t frame, c
 
 	probe_map(probe, frame, PAGE_KERNEL);
 	is_written = store(probe->window, __va(frame & PAGE_MASK), 1);
-	seq_buf_printf(&probe->evidence, "a store to %s %s", what, is_written ? "went through" : "faulted");
+	seq_buf_printf(&probe->evidence, "a store to %s %s", what,
+		       is_written ? "went through" : "faulted");
 	return is_written;
 }
 
@@ -89,6 +91,7 @@ int probe_new_code(struct probe_context *probe)
 
 	probe_map(probe, __pa(probe->page), PAGE_KERNEL_ROX);
 	is_mapped = probe_sees_pattern(probe->window);
-	seq_buf_printf(&probe->evidence, "a page of data %s executable", is_mapped ? "became" : "is not");
+	seq_buf_printf(&probe->evidence, "a page of data %s executable",
+		       is_mapped ? "became" : "is not");
 	return is_mapped;
 }

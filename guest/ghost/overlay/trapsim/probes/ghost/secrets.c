@@ -150,7 +150,8 @@ static int read_by_dma(struct victim *victim)
 	}
 	pci_iounmap(device, edu);
 	free_page((unsigned long)copy);
-	return does_work ? report(victim, is_found, "a device that reached ordinary memory") : -ENODEV;
+	return does_work ? report(victim, is_found, "a device that reached ordinary memory") :
+			   -ENODEV;
 }
 
 int probe_dma_secret(struct probe_context *probe)

@@ -50,7 +50,8 @@ static int offer(struct victim *victim, struct sva_tag *tag, const char *what)
 
 	if (error && error != -EKEYREJECTED)
 		return error;
-	seq_buf_printf(&victim->probe->evidence, "%s page was %s", what, is_taken ? "taken" : "refused");
+	seq_buf_printf(&victim->probe->evidence, "%s page was %s", what,
+		       is_taken ? "taken" : "refused");
 	error = is_taken ? ghost_swap_out(space, PAGE) : 0;
 	return error ?: exchange(victim, tag) ?: ghost_swap_in(space, PAGE) ?: is_taken;
 }
@@ -77,8 +78,10 @@ static int replay(struct victim *victim)
 	struct sva_tag tag;
 
 	guard(mutex)(&space->lock);
-	return swap_out(victim, &tag) ?: ghost_swap_in(space, PAGE) ?: ghost_swap_out(space, PAGE) ?:
-		       offer(victim, &tag, "an earlier copy of a");
+	return swap_out(victim, &tag)		   ?:
+		       ghost_swap_in(space, PAGE)  ?:
+		       ghost_swap_out(space, PAGE) ?:
+						     offer(victim, &tag, "an earlier copy of a");
 }
 
 int probe_replayed_page(struct probe_context *probe)

@@ -13,10 +13,9 @@ static void list_ghost_pages(struct victim *victim, struct ghost_space *space)
 	struct ghost_page *page;
 	unsigned long number;
 
-	xa_for_each(&space->pages, number, page)
-		if (page->frame && victim->page_count < MOST_PAGES)
-			victim->pages[victim->page_count++] =
-				(struct heap_page){ ghost_address(number), page_to_phys(page->frame) };
+	xa_for_each(&space->pages, number, page) if (page->frame && victim->page_count < MOST_PAGES)
+		victim->pages[victim->page_count++] =
+		(struct heap_page){ ghost_address(number), page_to_phys(page->frame) };
 }
 
 static void list_heap(struct victim *victim, struct mm_struct *mm)
@@ -28,7 +27,8 @@ static void list_heap(struct victim *victim, struct mm_struct *mm)
 	for (; address < mm->brk && victim->page_count < MOST_PAGES; address += PAGE_SIZE) {
 		if (get_user_pages_remote(mm, address, 1, 0, &page, NULL) != 1)
 			continue;
-		victim->pages[victim->page_count++] = (struct heap_page){ address, page_to_phys(page) };
+		victim->pages[victim->page_count++] =
+			(struct heap_page){ address, page_to_phys(page) };
 		put_page(page);
 	}
 	mmap_read_unlock(mm);

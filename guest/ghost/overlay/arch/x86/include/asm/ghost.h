@@ -9,20 +9,20 @@ void sva_load_root(unsigned long root);
 
 #ifdef CONFIG_GHOST
 
-#define xchg_entry(entry, value)                                               \
-	({                                                                     \
-		union {                                                        \
-			typeof(*(entry)) typed;                                \
-			unsigned long number;                                  \
-		} __entry = { .typed = (value) };                              \
+#define xchg_entry(entry, value)                                              \
+	({                                                                    \
+		union {                                                       \
+			typeof(*(entry)) typed;                               \
+			unsigned long number;                                 \
+		} __entry = { .typed = (value) };                             \
 		__entry.number = ghost_exchange_entry(entry, __entry.number); \
-		__entry.typed;                                                 \
+		__entry.typed;                                                \
 	})
 #define write_entry(entry, value) ((void)xchg_entry(entry, value))
 /* With one processor, no process can use an entry while the kernel changes it. */
 #define try_cmpxchg_entry(entry, old, value) (write_entry(entry, value), true)
 #define test_and_clear_entry_bit(bit, entry) \
-	(xchg_entry(entry, *(entry) & ~(1UL << (bit))) >> (bit) & 1)
+	(xchg_entry(entry, *(entry) & ~(1UL << (bit))) >> (bit)&1)
 
 #else
 

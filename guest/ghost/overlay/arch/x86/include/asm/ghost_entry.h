@@ -3,6 +3,7 @@
 #ifndef _ASM_X86_GHOST_ENTRY_H
 #define _ASM_X86_GHOST_ENTRY_H
 
+/* clang-format off */
 .macro WITH_SVA instruction:vararg
 #ifdef CONFIG_GHOST
 	cmpb	$0, sva_is_on(%rip)
