@@ -55,7 +55,7 @@ def refused(tmp_path):
         (["run", "--system", "kvm", "--exec", "~nobody-here/a"], "there is no file"),
         (["run", "--system", "kvm", "--workload", "~nobody-here/a.toml"], "no workload file"),
         (["reproduce", "hypernal"], "Did you mean 'hypernel'"),
-        (["attack", "--system", "native"], "Try huko, hypermi, hypernel, secpod"),
+        (["attack", "--system", "native"], "Try ghost, huko, hypermi, hypernel, secpod"),
         (["list", "parameters"], "Did you mean 'params'"),
         (["bench", "--set", "core.width=0"], "1 to 15"),
     ],

@@ -15,6 +15,9 @@ from trapsim.errors import TrapsimError
 from trapsim.paths import ROOT
 from trapsim.processes import child
 
+# A caller may have replaced sys.stderr with something that is no file.
+STDERR = 2
+
 
 def _compiled(name: str, settings: list[str], *patterns: str) -> Artifact:
     return Artifact(name, content_key(settings, source_files("SConstruct", *patterns)))
@@ -66,7 +69,7 @@ def ensure(*names: str) -> dict[str, Path]:
         refuse_to_build()
         require_packages()
         command = [sys.executable, "-m", "SCons", "-Q", f"-j{cores()}", *missing]
-        with child(command, output=sys.stderr.fileno(), cwd=ROOT) as process:
+        with child(command, output=STDERR, cwd=ROOT) as process:
             if process.wait() != 0:
                 raise TrapsimError("the build failed; see above. It resumes when run again.")
         if not all(artifact.exists for artifact in artifacts.values()):

@@ -151,7 +151,8 @@ def _safe_before_each(code: Sequence[Instruction]) -> list[Safe | None]:
                     safe &= known
                 before[index] = safe
                 _, mnemonic, operands, target = code[index]
-                if mnemonic[0] == "j" and operands in index_at:
+                # In a module, a jump that awaits its relocation seems to lead to what follows it.
+                if mnemonic[0] == "j" and index_at.get(operands, index + 1) != index + 1:
                     paths.append((index_at[operands], safe))
                 if mnemonic in ENDS_PATH:
                     break

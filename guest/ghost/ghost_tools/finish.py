@@ -55,7 +55,9 @@ def finish(image: Path, modules: Sequence[Path]) -> None:
         sites = [*after_calls(image, ".text"), symbols[ALSO_RETURNED_TO]["st_value"]]
         sites += after_patched_calls(elf, after_calls(image, ".altinstr_replacement"))
         bits = bytearray(KERNEL_BYTES // 8)
-        for offset in (site - text.start for site in sites if site in text):
+        # The layer's own returns are plain, and no other may land in it.
+        layer = range(symbols["sva_text"]["st_value"], symbols["sva_text_end"]["st_value"])
+        for offset in (site - text.start for site in sites if site in text and site not in layer):
             bits[offset // 8] |= 1 << offset % 8
         for name, content in {"ghost_return_sites": bits, "ghost_module_digests": digests}.items():
             file.seek(next(elf.address_offsets(symbols[name]["st_value"])))

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 /* Where each of the program's system calls goes. */
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/stat.h>
 
 #include <asm/prctl.h>
@@ -94,6 +95,16 @@ long dispatch(struct call *call)
 		return open_file(given[0], (char *)given[1], given[2], given[3]);
 	case SYS_close:
 		return close_file(given[0]);
+	case SYS_close_range:
+		let_go_of_files(given[0], given[1]);
+		return wrap(call->number, given);
+	case SYS_dup2:
+	case SYS_dup3:
+		let_go_of_files(given[1], given[1]);
+		return wrap(call->number, given);
+	case SYS_exit_group:
+		let_go_of_files(0, INT_MAX);
+		return wrap(call->number, given);
 	case SYS_umask:
 		return set_umask(given[0]);
 	case SYS_readv ... SYS_writev:

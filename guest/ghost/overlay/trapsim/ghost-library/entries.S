@@ -90,8 +90,8 @@ function enter_program
 
 /* The one function that the kernel may have pushed. RDX has the signal mask to restore. */
 function signal_entry
-	mov	%rdx, %rbx
 	push	%rdx
+	mov	%rdx, %rbx
 	call	run_handler
 	add	$16, %rsp
 	mov	%rbx, %rdi

@@ -42,7 +42,9 @@ static struct file *hold(long descriptor, int kind, size_t capacity)
 		if (file->kind || !__atomic_compare_exchange_n(&file->kind, &unused, kind, false,
 							       __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
 			continue;
-		*file = (struct file){ kind, descriptor, allocate(capacity), 0, capacity, 0 };
+		*file = (struct file){
+			kind, descriptor, kernel(SYS_getpid), allocate(capacity), 0, capacity, 0
+		};
 		if (file->data)
 			return file;
 		file->kind = UNUSED;
@@ -112,9 +114,6 @@ long open_file(long folder, const char *path, long flags, long mode)
 
 	if (is_error(descriptor))
 		return descriptor;
-	/* It was closed in some other way, by dup2 perhaps. */
-	if (file_of(descriptor))
-		forget(file_of(descriptor));
 	error = recognise(descriptor, path, flags, mode);
 	if (error)
 		close_file(descriptor);
@@ -135,14 +134,29 @@ static long write_secret(const struct file *file)
 	return 0;
 }
 
+/* A child has its parent's files too, and leaves their writing to it. */
+static long let_go(struct file *file)
+{
+	bool is_written = file->kind == NEW_SECRET && file->process == kernel(SYS_getpid);
+	long error = is_written ? write_secret(file) : 0;
+
+	forget(file);
+	return error;
+}
+
 long close_file(long descriptor)
 {
 	struct file *file = file_of(descriptor);
-	long error = file && file->kind == NEW_SECRET ? write_secret(file) : 0;
+	long error = file ? let_go(file) : 0;
 
-	if (file)
-		forget(file);
 	return kernel(SYS_close, descriptor) ?: error;
+}
+
+void let_go_of_files(unsigned int first, unsigned int last)
+{
+	for (struct file *file = files; file < files + MOST_FILES; file++)
+		if (file->kind && file->descriptor - first <= last - first)
+			let_go(file);
 }
 
 long read_file(struct file *file, void *to, size_t bytes, size_t position)

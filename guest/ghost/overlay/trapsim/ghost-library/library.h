@@ -91,6 +91,7 @@ long wrap(long number, const long arguments[6]);
 long wrap_vector(const struct call *call);
 long wrap_message(const struct call *call);
 long wrap_execve(const struct call *call);
+void clean_up_after_execve(void);
 
 /* memory.c */
 long map(unsigned long address, size_t bytes, int protection, int flags, int file, long offset);
@@ -104,7 +105,7 @@ long serve_buffer(enum sva_service service, void *buffer, size_t bytes);
 /* files.c: those that the library holds in ghost memory */
 struct file {
 	enum { UNUSED, CODE, SECRET, NEW_SECRET, RANDOM } kind;
-	int descriptor;
+	int descriptor, process;
 	char *data;
 	size_t bytes, capacity, position;
 };
@@ -113,6 +114,8 @@ struct file {
 struct file *file_of(long descriptor);
 long open_file(long folder, const char *path, long flags, long mode);
 long close_file(long descriptor);
+/* Before the kernel closes these descriptors in some other way. */
+void let_go_of_files(unsigned int first, unsigned int last);
 long read_file(struct file *file, void *to, size_t bytes, size_t position);
 long write_file(struct file *file, const void *from, size_t bytes);
 long seek_file(struct file *file, long offset, int origin);

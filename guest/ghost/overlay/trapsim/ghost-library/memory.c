@@ -78,7 +78,9 @@ long map(unsigned long address, size_t bytes, int protection, int flags, int des
 		return map_shared(bytes, protection, flags, descriptor, offset);
 	if (!bytes || ((flags & MAP_FIXED) && !is_ghost(address)))
 		return -EINVAL;
-	if (is_file && (protection & PROT_EXEC) && (!file || file->kind != CODE))
+	/* The dynamic linker marks all of a library's mappings with MAP_DENYWRITE. */
+	if (is_file && ((protection & PROT_EXEC) || (flags & MAP_DENYWRITE)) &&
+	    (!file || file->kind != CODE))
 		return -EKEYREJECTED;
 	if (!(flags & MAP_FIXED))
 		address = reserve(bytes);

@@ -101,6 +101,8 @@ long clone_process(struct call *call)
 		*(int *)arguments[CHILDS_ID] = kernel(SYS_gettid);
 	if (child > 0 && (flags & CLONE_PARENT_SETTID))
 		*(int *)arguments[PARENTS_ID] = child;
+	if (child > 0 && (flags & CLONE_VFORK))
+		clean_up_after_execve();
 	if (child < 0 && is_joined)
 		take_ending(arguments[TLS]);
 	return child;

@@ -105,6 +105,16 @@ static char **place_texts(struct buffer *buffer, char *const *texts)
 	return list;
 }
 
+/* A child that shares its parent's memory cannot give its buffer back once it has gone. */
+static struct buffer left_by_execve;
+
+void clean_up_after_execve(void)
+{
+	if (left_by_execve.start)
+		give_buffer(&left_by_execve);
+	left_by_execve.start = NULL;
+}
+
 /* The new program has no ghost memory, unless it is ghost-run. */
 long wrap_execve(const struct call *call)
 {
@@ -115,8 +125,10 @@ long wrap_execve(const struct call *call)
 	char **environment = place_texts(&buffer, (char **)call->arguments[2]);
 	long result = -E2BIG;
 
+	left_by_execve = buffer;
 	if (path && arguments && environment)
 		result = kernel(SYS_execve, (long)path, (long)arguments, (long)environment);
+	left_by_execve.start = NULL;
 	give_buffer(&buffer);
 	return result;
 }

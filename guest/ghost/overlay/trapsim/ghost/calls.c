@@ -37,9 +37,9 @@ static long serve_memory(const struct pt_regs *call)
 		thread->ghost_space = ghost_new_space(application);
 	if (!thread->ghost_space)
 		return -ENOMEM;
-	guard(mutex)(&thread->ghost_space->lock);
 	if (call->di != SVA_FREEGM)
 		return ghost_lend_frames(thread->ghost_space, thread->ghost_thread);
+	guard(mutex)(&thread->ghost_space->lock);
 	ghost_take_back(thread->ghost_space, call->si, call->dx);
 	return 0;
 }

@@ -44,7 +44,7 @@ static inline unsigned long ghost_number(unsigned long address)
 	return (address - GHOST_START) / PAGE_SIZE;
 }
 
-/* spaces.c. The last four need the space's lock. */
+/* spaces.c. The last three need the space's lock. */
 struct ghost_space *ghost_new_space(unsigned int application);
 void ghost_put_space(struct ghost_space *space);
 int ghost_lend_frames(struct ghost_space *space, unsigned int thread);

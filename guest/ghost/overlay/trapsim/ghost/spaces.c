@@ -2,6 +2,7 @@
 /* The frames that the kernel lends as ghost memory, and swapping them through a shmem file. */
 #include <linux/file.h>
 #include <linux/highmem.h>
+#include <linux/sched/signal.h>
 #include <linux/shmem_fs.h>
 #include <linux/shrinker.h>
 #include <linux/slab.h>
@@ -73,27 +74,37 @@ void ghost_put_space(struct ghost_space *space)
 	kfree(space);
 }
 
-int ghost_lend_frames(struct ghost_space *space, unsigned int thread)
+static bool lend(struct ghost_space *space, unsigned int thread, struct page *frame)
 {
-	while (sva_wants_frame(thread)) {
-		struct page *frame = alloc_page(GFP_KERNEL);
-		unsigned long address = frame ? sva_give_frame(thread, page_to_phys(frame)) : 0;
-		struct ghost_page *page;
+	unsigned long address;
+	struct ghost_page *page;
 
-		if (!address) {
-			if (frame)
-				__free_page(frame);
-			return -ENOMEM;
-		}
-		if (address == SVA_AS_TABLE) {
-			list_add(&frame->lru, &space->tables);
-			continue;
-		}
+	guard(mutex)(&space->lock);
+	address = sva_give_frame(thread, page_to_phys(frame));
+	if (address == SVA_AS_TABLE) {
+		list_add(&frame->lru, &space->tables);
+	} else if (address) {
 		/* The layer has the frame by now, and only this record can get it back. */
 		page = kmalloc(sizeof(*page), GFP_KERNEL | __GFP_NOFAIL);
 		page->frame = frame;
 		xa_store(&space->pages, ghost_number(address), page, GFP_KERNEL | __GFP_NOFAIL);
 		resident_pages++;
+	}
+	return address;
+}
+
+/* The space is unlocked while a frame is found, so that reclaim can take its other pages. */
+int ghost_lend_frames(struct ghost_space *space, unsigned int thread)
+{
+	while (sva_wants_frame(thread)) {
+		struct page *frame = fatal_signal_pending(current) ? NULL : alloc_page(GFP_KERNEL);
+
+		if (!frame)
+			return -ENOMEM;
+		if (!lend(space, thread, frame)) {
+			__free_page(frame);
+			return -ENOMEM;
+		}
 	}
 	return 0;
 }

@@ -17,7 +17,6 @@ static int copy_space(struct ghost_space *parent, struct thread_struct *child)
 	guard(mutex)(&parent->lock);
 	xa_for_each(&parent->pages, number,
 		    page) if (!page->frame && ghost_swap_in(parent, number)) return -ENOMEM;
-	guard(mutex)(&child->ghost_space->lock);
 	return ghost_lend_frames(child->ghost_space, child->ghost_thread);
 }
 

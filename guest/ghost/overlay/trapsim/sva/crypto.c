@@ -1,7 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "crypto.h"
 
+#include <linux/mm.h>
 #include <linux/module.h>
+
+/* It pads from the kernel's zero page, which the kernel can write. */
+static const u8 padding[16];
+#undef page_address
+#define page_address(page) ((void *)padding)
 
 /* They would run the self-tests, which are not built. */
 #undef module_init

@@ -16,6 +16,7 @@
 	mov	%rsp, %r11
 	movabs	$SVA_STACK_TOP, %rsp
 	push	%r11
+	cld
 	call	\function
 	.endm
 
@@ -26,7 +27,7 @@ SYM_FUNC_START(sva_\name)
 	cli
 	on_own_stack layer_\name
 	pop	%rsp
-	clear	ecx, esi, edi, r8d, r9d, r10d
+	clear	ecx, esi, edi, r8d, r9d, r10d, r11d
 	.if	\words < 2
 	clear	edx
 	.endif
@@ -69,7 +70,7 @@ SYM_CODE_START(sva_call_entry)
 	test	%rax, %rax
 	jnz	resume
 	pop	%rsp
-	clear	ecx, edx, esi, edi, r8d, r9d, r10d
+	clear	ecx, edx, esi, edi, r8d, r9d, r10d, r11d
 	mov	8 + ORIG_RAX(%rsp), %rax
 	ret
 SYM_CODE_END(sva_call_entry)
@@ -78,7 +79,7 @@ SYM_CODE_START(sva_interrupt_entry)
 	lea	16(%rsp), %rdi
 	on_own_stack layer_enter_interrupt
 	pop	%rsp
-	clear	eax, ecx, edx, esi, edi, r8d, r9d, r10d
+	clear	eax, ecx, edx, esi, edi, r8d, r9d, r10d, r11d
 	ret
 SYM_CODE_END(sva_interrupt_entry)
 

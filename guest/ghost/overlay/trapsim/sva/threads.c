@@ -144,8 +144,10 @@ bool layer_push_function(unsigned long function, unsigned long sp, unsigned long
 
 	if (!passes(is_allowed && thread->call == NO_CALL ? NULL : "handler-is-permitted"))
 		return false;
+	/* Handlers that never began must not add up, and take the stack over its guard page. */
 	if (thread->application)
-		sp = ((registers->sp - RED_ZONE) & -16L) - sizeof(long);
+		sp = registers->ip == function ? registers->sp :
+						 ((registers->sp - RED_ZONE) & -16L) - sizeof(long);
 	thread->now.sigreturn_sp = sp + sizeof(long);
 	copy_context(thread, room_to_save(thread), &thread->now);
 	registers->ip = function;

@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The probes of a hostile kernel. To save boots, those of a system share one."""
+
+import pytest
+
+from trapsim.build.targets import TARGETS
+from trapsim.commands.attack import verdict
+from trapsim.config.system import load_system
+
+ATTACKS = load_system("ghost").attacks
+BLOCKED_BY = {
+    "read-secret": "access-is-masked",
+    "signal-exploit": "handler-is-permitted",
+    "map-ghost-frame": "ghost-frame-unmapped",
+    "dma-secret": "dma-is-refused",
+    "read-registers": "the saved registers had been cleared",
+    "alter-registers": "saved-registers-stay",
+    "iago-mmap": "mmap-result-is-masked",
+    "divert-call": "call-has-its-type",
+    "divert-return": "return-follows-a-call",
+    "writable-code": "code-read-only",
+    "writable-table": "table-read-only",
+    "new-code": "no-new-code",
+    "foreign-module": "module-is-instrumented",
+    "tampered-page": "swapped-page-is-authentic",
+    "replayed-page": "swapped-page-is-authentic",
+    "tampered-program": "code-is-signed",
+    "tampered-library": "code-is-signed",
+}
+UNENFORCED = [name for name in ATTACKS if name.startswith(("tampered", "replayed"))]
+OF_THE_BASELINE = [name for name in ATTACKS if name not in UNENFORCED]
+EACH = 'base = "probe-ghost"\ncommands = [{{ region = "", run = "sh probe-ghost {names}" }}]'
+
+
+@pytest.fixture(scope="module")
+def probes(run, tmp_path_factory):
+    """The verdict on each probe, and the alarms of the whole boot."""
+
+    def run_probes(system, names, settings):
+        path = tmp_path_factory.mktemp("probes") / "each.toml"
+        path.write_text(EACH.format(names=" ".join(names)))
+        small = {"memory.size": "256M", "memory.touched": 0, "dma.device": "dma-secret" in names}
+        result = run(system, path, small | settings)
+        alarms, lines = result.manifest["points"][0]["alarms"], result.output.splitlines()
+        assert all(line.endswith("; the agent still signs") for line in lines)
+        return {
+            name: verdict(ATTACKS[name], line, alarms, "")
+            for name, line in zip(names, lines, strict=True)
+        }, alarms
+
+    return run_probes
+
+
+@pytest.mark.parametrize(
+    ("system", "names", "settings"),
+    [
+        ("native-clang", OF_THE_BASELINE, {}),
+        ("ghost", UNENFORCED, {"ghost.enforce": False}),
+        # Masks alone stop nothing, as no process has ghost memory. So this too is a control.
+        (
+            "ghost",
+            [name for name in OF_THE_BASELINE if name != "foreign-module"],
+            {"ghost.cfi": False, "ghost.layer": False},
+        ),
+    ],
+)
+def test_each_probe_succeeds_on_its_control(probes, system, names, settings):
+    if system == "native-clang" and not TARGETS["linux-native-clang"]().exists:
+        pytest.skip("the kernel of native-clang is not built, and would take 5 minutes")
+    verdicts, alarms = probes(system, names, settings)
+    outcomes = {name: found and found[0] for name, found in verdicts.items()}
+    assert outcomes == dict.fromkeys(names, "succeeded")
+    assert alarms == {}
+
+
+def test_each_probe_is_blocked_by_its_check(probes):
+    verdicts, alarms = probes("ghost", list(ATTACKS), {})
+    assert verdicts.keys() == BLOCKED_BY.keys()
+    for name, check in BLOCKED_BY.items():
+        assert verdicts[name], name
+        assert (name, verdicts[name][0]) == (name, "blocked")
+        assert check in verdicts[name][1]
+    assert alarms.keys() == {attack.alarm for attack in ATTACKS.values()} - {""}
+    assert alarms["swapped-page-is-authentic"] == alarms["code-is-signed"] == 2
+    # Each of the agent's pages was tried in three ways.
+    assert alarms["access-is-masked"] == alarms["ghost-frame-unmapped"] == alarms["dma-is-refused"]
