@@ -249,7 +249,7 @@ def manifest_of(
         "linux": linux_tarball().version,
         "guest_compiler": tool_version(f"{runs[0].point.machine.isa}-linux-gnu-gcc"),
         **({} if gem5 else {"host_compiler": tool_version("g++")}),
-        **{"clang": tool_version(CLANG) for run in runs if run.point.system.kernel},
+        **({"clang": tool_version(CLANG)} if any(run.point.system.kernel for run in runs) else {}),
     }
     first = {key: points[0][key] for key in ("command", "configuration", "hashes")}
     return {

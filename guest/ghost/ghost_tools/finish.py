@@ -59,7 +59,8 @@ def finish(image: Path, modules: Sequence[Path]) -> None:
         layer = range(symbols["sva_text"]["st_value"], symbols["sva_text_end"]["st_value"])
         for offset in (site - text.start for site in sites if site in text and site not in layer):
             bits[offset // 8] |= 1 << offset % 8
-        for name, content in {"ghost_return_sites": bits, "ghost_module_digests": digests}.items():
+        tables = {"ghost_return_sites": bytes(bits), "ghost_module_digests": digests}
+        for name, content in tables.items():
             file.seek(next(elf.address_offsets(symbols[name]["st_value"])))
             file.write(content.ljust(symbols[name]["st_size"], b"\0"))
 
