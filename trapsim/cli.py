@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from trapsim.backends.gem5_binary import VARIABLE, find_gem5, gem5_for, named_gem5
-from trapsim.bundle.papers import as_bundled
+from trapsim.bundle.papers import as_bundled, can_run
 from trapsim.commands import listing
 from trapsim.commands.attack import attack_system
 from trapsim.commands.bench import bench as measure_speed
@@ -227,6 +227,9 @@ def reproduce(
     """Run a paper's experiment, and set the results beside its figures."""
     names = list(files.shipped("paper")) if paper.lower() == "all" else [paper]
     papers = [as_bundled(load_paper(name)) for name in names]
+    for absent in [chosen for chosen in papers if len(papers) > 1 and not can_run(chosen)]:
+        note(f"Skipping {absent.name}: a bundle lacks its kernels.")
+        papers.remove(absent)
     # pandas and matplotlib take a second to load, and only this command needs them.
     from trapsim.commands.reproduce import reproduce as reproduce_paper
 

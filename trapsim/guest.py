@@ -251,7 +251,8 @@ def _inside_host(point: Point, guest: Boot, programs: Path, made: Mapping[str, b
     memory += (point.vm_count - 1) * FURTHER_VMM_MEMORY
     own = guest_x86.host_arguments(point) if _is_x86(point) else []
     own += _filled(point, point.system.host_arguments)
-    own += point.workload.kernel_arguments if point.workload.on_host else ()
+    runs_commands = point.workload.on_host or point.workload.has_client
+    own += point.workload.kernel_arguments if runs_commands else ()
     command_line = _command_line(point, "transparent_hugepage=never", pool, *own)
     packages = _versions(archives) | guest.packages
     return Boot(guest.kernel, guest.initramfs, command_line, memory, packages)
