@@ -61,6 +61,15 @@ def _image_lines(path: Path, space: int, address: int) -> str:
         )
 
 
+@cache
+def _linked_monitor_lines(kernel: Path, symbol: str) -> str:
+    with kernel.open("rb") as file:
+        elf = ELFFile(file)
+        origin = elf.get_section_by_name(".symtab").get_symbol_by_name(symbol)[0]["st_value"]
+        later = (function for function in _functions(elf) if function[0] >= origin)
+        return "".join(_line(MONITOR, at - origin, end - origin, name) for at, end, name in later)
+
+
 def _program_lines(path: Path) -> Iterator[str]:
     """A program may be loaded anywhere, so its code is known by its bytes."""
     with path.open("rb") as file, suppress(ELFError):
@@ -84,5 +93,7 @@ def write_symbols(path: Path, point: Point, built: Mapping[str, Path], kernel_ad
         output.write(_image_lines(built["linux"] / "vmlinux", KERNEL, kernel_address))
         if point.system.monitor_image:
             output.write(_image_lines(built["linux"] / point.system.monitor_image, MONITOR, 0))
+        if symbol := point.system.monitor_symbol:
+            output.write(_linked_monitor_lines(built["linux"] / "vmlinux", symbol))
         for program in programs:
             output.writelines(_program_lines(program))

@@ -101,6 +101,8 @@ class System(files.Record):
     kernel: Literal["", "ghost", "native-clang"] = ""
     # Parameters of the machine that can have only this value.
     fixed: dict[str, bool | int | str] = {}
+    # For a monitor that is linked into the kernel: the symbol at which its code starts.
+    monitor_symbol: str = ""
 
     def is_told(self, parameter: str) -> bool:
         arguments = (*self.kernel_arguments, *self.host_arguments, *self.vmm_arguments)
