@@ -4,10 +4,24 @@
 import hashlib
 from pathlib import Path
 
+MODEL_SOURCES = (
+    "models/isa/x86_64/paging.cpp",
+    "models/isa/x86_64/x86_64.cpp",
+    *(f"models/mmu/{name}.cpp" for name in ("checker", "mmu", "tlb", "walker", "policies/*")),
+    "models/run/recorder.cpp",
+    "models/run/regions.cpp",
+    "models/run/report.cpp",
+)
 COMPILED = (
     "gem5-ext/*.cc",
     "gem5-ext/*.hh",
     "gem5-ext/Trapsim.py",
+    "gem5-ext/x86/*.cc",
+    "gem5-ext/x86/*.hh",
+    "gem5-ext/x86/TrapsimX86.py",
+    *MODEL_SOURCES,
+    "models/**/*.hpp",
+    "models/metrics.def",
     "guest/include/trapsim/*.h",
     "systemc-mbm/device/*",
 )

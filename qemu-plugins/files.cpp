@@ -2,46 +2,13 @@
 #include "qemu-plugins/files.hpp"
 
 #include <fstream>
-#include <nlohmann/json.hpp>
 
+#include "models/run/report.hpp"
 #include "qemu-plugins/riders.hpp"
 #include "systemc-mbm/host/report.hpp"
 
 namespace trapsim {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-std::string_view name_of(Metric metric) { return metric_names[static_cast<size_t>(metric)]; }
-const char* name_of(Context context) { return context_names[static_cast<size_t>(context)]; }
-
-Json accounts_of(const Regions& regions, const Isa& isa) {
-    Json rows = Json::array();
-    for (const Regions::Region& region : regions.all()) {
-        for (const Regions::Account& account : region.accounts) {
-            Json metrics;
-            for (size_t i = 0; i < metric_names.size(); ++i) {
-                if (isa.can_count(static_cast<Metric>(i)))
-                    metrics[std::string{metric_names[i]}] = account.counters.values[i];
-            }
-            rows.push_back({{"region", region.name},
-                            {"context", name_of(account.owner.context)},
-                            {"domain", account.owner.domain},
-                            {"metrics", metrics},
-                            {"counters", account.counters.of_guest}});
-        }
-    }
-    return rows;
-}
-
-Json exits_of(const Regions& regions) {
-    Json rows = Json::array();
-    for (const Regions::Region& region : regions.all()) {
-        for (const auto& [reason, cost] : region.exits)
-            rows.push_back({region.name, name_of(reason), cost.count, cost.cycles});
-    }
-    return rows;
-}
 
 Json stacks_of(const Profiler& profiler) {
     Json rows = Json::array();
@@ -65,17 +32,7 @@ Json events_of(const Timeline& timeline) {
 }
 
 Json describe(Machine& machine) {
-    Json result = {{"error", ""},
-                   {"accounts", accounts_of(machine.regions(), machine.isa())},
-                   {"exits", exits_of(machine.regions())},
-                   {"alarms", machine.alarms()},
-                   {"region_instructions", machine.window().instructions()}};
-    if (const auto& ending = machine.ending()) {
-        result["status"] = ending->status;
-        result["is_window_end"] = ending->is_window_end;
-    }
-    if (const Regions::Region* open = machine.regions().innermost())
-        result["open_region"] = open->name;
+    Json result = report(machine.recorder());
     if (const Profiler* profiler = machine.profiler()) {
         result["stacks"] = stacks_of(*profiler);
         result["timeline"] = events_of(machine.timeline());
@@ -117,8 +74,7 @@ bool write_result(const std::string& path, Machine* machine, const std::string& 
         result["riders"] = riders_of(*machine, monitor, riders);
     result["error"] = error;
     std::ofstream file{path};
-    // Names come from the guest, and need not be UTF-8.
-    file << result.dump(-1, ' ', true, Json::error_handler_t::replace) << std::flush;
+    file << text_of(result) << std::flush;
     return file.good();
 }
 

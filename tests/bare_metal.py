@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from trapsim.backends import qemu
+from conftest import gem5_of
+from trapsim.backends import gem5, qemu
+from trapsim.backends.gem5_limits import own_values
 from trapsim.backends.outcome import Outcome
 from trapsim.build.targets import ensure_for
 from trapsim.config.point import Point, resolve
@@ -39,7 +41,18 @@ def _qemu_command(point: Point, boot: Boot) -> list[str]:
     return qemu.timed_command(point, boot, ensure_for("x86_64", "qemu", "plugins"))
 
 
-BACKENDS = {"qemu": Backend(_qemu_command, lambda _, folder: qemu.take_outcome(folder))}
+def _gem5_command(point: Point, boot: Boot) -> list[str]:
+    return gem5.timed_command(point, gem5_of("x86_64"), boot)
+
+
+def _gem5_outcome(point: Point, folder: Path) -> Outcome | None:
+    return taken[0] if (taken := gem5.take_outcome(point, folder)) else None
+
+
+BACKENDS = {
+    "qemu": Backend(_qemu_command, lambda _, folder: qemu.take_outcome(folder)),
+    "gem5": Backend(_gem5_command, _gem5_outcome),
+}
 
 
 def fields_of(text: str) -> dict[str, int]:
@@ -78,7 +91,7 @@ def build(folder: Path, only: str = "") -> Path:
 
 def bare_point(settings: Mapping[str, object] | None = None) -> Point:
     """Its workload is there only because a point must have one."""
-    settings = {"core.model": "simple", **(settings or {})}
+    settings = {**own_values("x86_64"), **(settings or {})}
     return resolve("native", load_workload("null-call"), "ivy-bridge", settings)
 
 

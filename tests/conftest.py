@@ -3,7 +3,7 @@ import json
 import subprocess
 import sys
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import count
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import pytest
 from hypothesis import settings
 from typer.testing import CliRunner
 
+from trapsim.backends.gem5_binary import VARIABLE, find_gem5, named_gem5
 from trapsim.build.targets import ensure
 from trapsim.cli import app
 from trapsim_analysis.stats import read_stats
@@ -45,6 +46,16 @@ def trapsim(*arguments, **options):
     result = subprocess.run(command, capture_output=True, text=True, check=False, **options)
     assert "Traceback" not in result.stderr, result.stderr
     return result
+
+
+@cache
+def gem5_of(isa):
+    """Skips the test unless the environment names a gem5 that has the ISA."""
+    if not named_gem5(None):
+        pytest.skip(f"{VARIABLE} names no gem5")
+    if isa not in (found := find_gem5()).isas:
+        pytest.skip(f"{found.path} was built without {isa}")
+    return found
 
 
 @dataclass

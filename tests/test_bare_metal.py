@@ -527,3 +527,12 @@ def test_cpuid_shows_the_documented_processor(lines):
     assert (svm["ebx"], svm["ecx"] >> 16) == (32768, 4)
     # Nested paging, next-RIP, flush by ASID, decode assists, CR3 targets and read-only walks.
     assert svm["edx"] == sum(1 << bit for bit in (0, 3, 6, 7, 14, 21))
+
+
+def test_cpuid_is_the_same_on_both_backends(program, tmp_path_factory):
+    found = [
+        bare_metal.run(program, tmp_path_factory.mktemp(backend), backend).lines
+        for backend in reversed(bare_metal.BACKENDS)
+    ]
+    theirs, ours = ([line for line in lines if line[0].startswith("cpuid ")] for lines in found)
+    assert ours and theirs == ours

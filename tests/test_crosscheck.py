@@ -10,6 +10,7 @@ from trapsim.errors import InputError
 from trapsim_analysis.crosscheck import differences, extra_on_gem5, tables_of
 
 SOME_GEM5 = Gem5("gem5.opt", "24")
+X86_GEM5 = Gem5("gem5.opt", "24", absent=("USE_ARM_ISA",))
 
 
 def test_by_default_each_system_runs_table_1_and_three_applications_in_one_boot():
@@ -25,6 +26,31 @@ def test_by_default_each_system_runs_table_1_and_three_applications_in_one_boot(
         assert (qemu.settings, qemu.workload) == (gem5.settings, gem5.workload)
         table_1 = "" if gem5.has_bus_monitor else "kernel-ops+"
         assert gem5.workload.name == f"{table_1}dhrystone+untar+apache"
+
+
+@pytest.mark.parametrize(
+    ("gem5", "systems", "machine", "chosen"),
+    [
+        (SOME_GEM5, [], "zen3", "zen3"),
+        (SOME_GEM5, ["native,huko"], None, "sandy-bridge"),
+        (SOME_GEM5, ["native,hypernel-word"], None, "juno-a57"),
+        (SOME_GEM5, ["kvm"], None, "juno-a57"),
+        (X86_GEM5, ["kvm"], None, "sandy-bridge"),
+    ],
+)
+def test_the_isa_is_the_machines_or_else_one_that_all_have(gem5, systems, machine, chosen):
+    systems = systems or ["native"]
+    assert {pair.gem5.machine.name for pair in pairs_of(gem5, systems, (), machine)} == {chosen}
+
+
+def test_on_x86_qemu_gets_the_core_and_the_features_that_gem5_has():
+    pairs = pairs_of(X86_GEM5)
+    assert {"secpod", "huko", "hypermi", "ghost"} < {pair.gem5.system.name for pair in pairs}
+    for qemu, _ in pairs:
+        assert (qemu.settings["core.model"], qemu.settings["core.features"]) == (
+            "simple",
+            "baseline",
+        )
 
 
 def test_a_setting_goes_to_the_points_that_have_it():
@@ -72,6 +98,7 @@ def test_differences_by_hand():
     assert found.dropna().to_dict() == pytest.approx(
         {
             ("traps", "kvm", "w"): -20,
+            ("exits", "kvm", "w"): -20,
             ("cycles", "native", "w"): -20,
             ("cycles", "kvm", "w"): -400 / 15,
             ("overhead", "kvm", "w"): 10 - 20,

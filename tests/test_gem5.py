@@ -1,18 +1,14 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Guests that really boot on gem5. These are skipped unless TRAPSIM_GEM5 names one."""
+"""AArch64 guests that really boot on gem5. These are skipped unless TRAPSIM_GEM5 names one."""
 
 import csv
 import json
-import os
 import re
 
 import pytest
 
-from conftest import Result, options, trapsim
-from trapsim.backends.gem5_binary import VARIABLE
+from conftest import Result, gem5_of, options, trapsim
 from trapsim.paths import cache_dir
-
-pytestmark = pytest.mark.skipif(not os.environ.get(VARIABLE), reason=f"{VARIABLE} names no gem5")
 
 ON_GEM5 = ("--backend", "gem5")
 # Of tests/programs/latencies.c, from juno-a57's file. A walk reads one entry from the L2 cache.
@@ -20,6 +16,11 @@ MEMORY_STEPS = {"l1": 4, "l2": 21, "l2-tlb": 4 + 7, "walk": 7 + 21 + 21, "dram":
 CORE_STEPS = {"multiply": 5, "divide": 35, "float": 5}
 PANIC = 'kernel_arguments = ["rdinit=/trapsim/bin/nothing"]\ncommands = ["true"]'
 LOOP_SHARE = 0.25  # the instructions of the loop, for each step
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _needs_gem5():
+    gem5_of("aarch64")
 
 
 @pytest.fixture(scope="module")

@@ -46,7 +46,7 @@ def test_doctor_fails_only_for_a_gem5_that_was_named(tmp_path):
     stock = trapsim("doctor", env=WITHOUT | {VARIABLE: str(answering(tmp_path, STOCK))})
     assert stock.returncode == 1 and "none of trapsim's extension" in stock.stderr
     ours = trapsim("doctor", "--gem5", answering(tmp_path, OURS), env=WITHOUT)
-    assert ours.returncode == 0 and "version 24.0.0.1, with trapsim's extension" in ours.stdout
+    assert ours.returncode == 0 and "24.0.0.1, with trapsim's extension for aarch64." in ours.stdout
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_a_folder_or_a_missing_file_is_no_gem5(tmp_path):
 @pytest.mark.parametrize(
     ("more", "message"),
     [
-        (["--machine", "zen3"], "the gem5 backend runs aarch64"),
+        (["--machine", "zen3", "--workload", "stat"], "without the x86 ISA. Build it with USE_X86"),
         (["--check"], "gem5 has no --check"),
         (["--profile"], "gem5 has no --profile"),
         (["--set", "tlb.tagging=none"], "gem5 cannot honour tlb.tagging = none"),

@@ -256,11 +256,11 @@ def attack(
 def crosscheck(
     system: Annotated[
         list[str] | None,
-        typer.Option(metavar="S1,S2", help="By default those of Hypernel's paper."),
+        typer.Option(metavar="S1,S2", help="By default all of the machine's ISA."),
     ] = None,
     workload: Annotated[
         list[str] | None,
-        typer.Option(metavar="W1,W2", help="By default its Table 1 and three applications."),
+        typer.Option(metavar="W1,W2", help="By default kernel operations and applications."),
     ] = None,
     machine: MachineName = None,
     settings: Settings = None,

@@ -230,7 +230,11 @@ def _describe(index: int, run: Run, folder: Path) -> dict[str, Any]:
         "alarms": run.outcome.alarms,
         "bus_monitor": run.outcome.monitor.whole_run if run.outcome.monitor else None,
         "check": run.outcome.check.model_dump() if run.outcome.check else None,
-        **({"replaced_by_gem5": replaced_parameters(point.settings)} if point.gem5 else {}),
+        **(
+            {"replaced_by_gem5": replaced_parameters(point.settings, point.machine.isa)}
+            if point.gem5
+            else {}
+        ),
     }
 
 

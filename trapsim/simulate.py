@@ -164,7 +164,8 @@ def _started(
     if point.gem5:
         command, ran = gem5.timed_command(point, point.gem5, boot), {}
         hashes |= gem5.hashes(point.gem5)
-        hashes["checkpoint"] = gem5.checkpoint_key(point, point.gem5, boot)
+        if gem5.takes_checkpoint(point):
+            hashes["checkpoint"] = gem5.checkpoint_key(point, point.gem5, boot)
     else:
         command = qemu.timed_command(point, boot, built)
         ran = {"backend": Path(command[0]), "plugin": built["plugins"] / "libtrapsim.so"}

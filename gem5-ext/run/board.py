@@ -10,32 +10,15 @@ import layout
 from layout import Device
 from m5 import objects
 from m5.params import AddrRange
-
-Parts = Mapping[str, Any]
+from parts import LINE_BYTES, Parts, add_caches, add_clock, configure, made
 
 # A Cortex-A57 with no performance monitor, as on QEMU.
 IDENTITY = {"midr": 0x411F_D070, "id_aa64dfr0_el1": 0x1030_5006}
 PHYSICAL_ADDRESS_BITS = 44
-LINE_BYTES = 64
 
 
 def _range(device: Device) -> Any:
     return AddrRange(device.start, size=device.size)
-
-
-def _made(description: Any) -> Any:
-    """A table with the key "class" is a SimObject."""
-    if isinstance(description, list):
-        return [_made(item) for item in description]
-    if isinstance(description, dict):
-        given = {key: _made(value) for key, value in description.items() if key != "class"}
-        return getattr(objects, description["class"])(**given)
-    return description
-
-
-def _configure(part: Any, description: Parts) -> None:
-    for key, value in description.items():
-        setattr(part, key, _made(value))
 
 
 def _add_devices(system: Any, parts: Parts) -> None:
@@ -82,23 +65,6 @@ def _add_memory(system: Any, parts: Parts, has_monitor: bool) -> None:
     system.monitor.mem_side = system.memory.port
 
 
-def _add_caches(system: Any, parts: Parts) -> list[Any]:
-    """Returns the outer ones."""
-    system.l1i, system.l1d = _made(parts["l1i"]), _made(parts["l1d"])
-    inner, outer = [system.l1i, system.l1d], []
-    for name in (name for name in ("l2", "l3") if name in parts):
-        bus, cache = _made(parts["cache_bus"]), _made(parts[name])
-        setattr(system, f"{name}_bus", bus)
-        setattr(system, name, cache)
-        for above in inner:
-            above.mem_side = bus.cpu_side_ports
-        cache.cpu_side = bus.mem_side_ports
-        inner = [cache]
-        outer.append(cache)
-    outer[-1].mem_side = system.bus.cpu_side_ports
-    return outer
-
-
 def _start_thread(cpu: Any) -> None:
     cpu.cpu_id = 0
     cpu.isa = [cpu.ArchISA(**IDENTITY)]
@@ -106,14 +72,14 @@ def _start_thread(cpu: Any) -> None:
 
 
 def _add_timed_cpu(system: Any, parts: Parts) -> None:
-    outer = _add_caches(system, parts)
-    system.cpu = _made(parts["cpu"])
+    outer = add_caches(system, parts)
+    system.cpu = made(parts["cpu"])
     system.cpu.switched_out = True
     _start_thread(system.cpu)
     mmu = system.cpu.mmu
-    _configure(mmu, parts["mmu"])
+    configure(mmu, parts["mmu"])
     for name, description in parts["tlbs"].items():
-        _configure(getattr(mmu, name), description)
+        configure(getattr(mmu, name), description)
     mmu.itb_walker.port, mmu.dtb_walker.port = mmu.stage1_code, mmu.stage1_data
     mmu.stage2_itb_walker.port, mmu.stage2_dtb_walker.port = mmu.stage2_code, mmu.stage2_data
     mmu.walk_port = system.l2_bus.cpu_side_ports
@@ -138,11 +104,8 @@ def make_system(job: Mapping[str, Any], parts: Parts, images: Mapping[str, int])
         reset_addr=layout.RAM,
         workload=objects.ArmFsWorkload(extras=list(images), extras_addrs=list(images.values())),
     )
-    system.voltage_domain = objects.VoltageDomain()
-    system.clk_domain = objects.SrcClockDomain(
-        clock=parts["period"], voltage_domain=system.voltage_domain
-    )
-    system.bus = _made(parts["memory_bus"])
+    add_clock(system, parts)
+    system.bus = made(parts["memory_bus"])
     system.system_port = system.bus.cpu_side_ports
     _add_memory(system, parts, job["has_monitor"])
     _add_devices(system, parts)

@@ -12,6 +12,7 @@ from recording import GuestError, Recording
 # A switch empties gem5's caches, so the timed CPU stays for a region that follows at once.
 LINGER_INSTRUCTIONS = 20_000
 MOST_DUMPS = 4096
+TOO_MANY_DUMPS = f"on gem5, regions can open or close {MOST_DUMPS:,} times at most"
 
 
 class TimedRun:
@@ -99,6 +100,6 @@ class TimedRun:
         self._recording.add(regions, sums)
         if regions:
             if len(self.dumps) == MOST_DUMPS:
-                raise GuestError(f"on gem5, regions can open or close {MOST_DUMPS:,} times at most")
+                raise GuestError(TOO_MANY_DUMPS)
             m5.stats.dump()
             self.dumps.append(regions)

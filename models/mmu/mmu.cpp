@@ -21,7 +21,7 @@ Translation lost_mapping(VirtAddr address, Tag tag) {
 
 }  // namespace
 
-Mmu::Mmu(const Parameters& parameters, Ledger& ledger, Hierarchy& caches, PhysicalMemory memory)
+Mmu::Mmu(const Parameters& parameters, Ledger& ledger, std::unique_ptr<TableMemory> tables)
     : ledger_(ledger),
       checker_(parameters.flag("check") ? std::make_unique<Checker>() : nullptr),
       l2_(make_tlb(parameters, "tlb.l2.", parameters.word("tlb.l2.policy"))),
@@ -32,7 +32,7 @@ Mmu::Mmu(const Parameters& parameters, Ledger& ledger, Hierarchy& caches, Physic
             l2_, Metric::tlb_l1d_misses},
       l2_holds_huge_(parameters.flag("tlb.l2.holds_huge")),
       l2_latency_(parameters.number("tlb.l2.latency")),
-      walker_(parameters, ledger, caches, memory),
+      walker_(parameters, ledger, std::move(tables)),
       is_tagged_(parameters.word("tlb.tagging") != "none") {}
 
 void Mmu::switch_to(const AddressSpace& space, Privilege privilege) {

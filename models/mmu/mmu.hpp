@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #pragma once
 
+#include "models/mmu/cached_tables.hpp"
 #include "models/mmu/checker.hpp"
 #include "models/mmu/walker.hpp"
 
@@ -10,7 +11,9 @@ namespace trapsim {
 // large pages, and the L2 TLB one for code.
 class Mmu {
   public:
-    Mmu(const Parameters& parameters, Ledger& ledger, Hierarchy& caches, PhysicalMemory memory);
+    Mmu(const Parameters& parameters, Ledger& ledger, std::unique_ptr<TableMemory> tables);
+    Mmu(const Parameters& parameters, Ledger& ledger, Hierarchy& caches, PhysicalMemory memory)
+        : Mmu(parameters, ledger, std::make_unique<CachedTables>(parameters, caches, memory)) {}
 
     void switch_to(const AddressSpace& space, Privilege privilege);
 

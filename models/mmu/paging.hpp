@@ -46,6 +46,17 @@ struct AddressSpace {
     const Paging* nested = nullptr;  // only inside a virtual machine
 };
 
+// Where a walker reads its entries.
+class TableMemory {
+  public:
+    virtual ~TableMemory() = default;
+
+    virtual bool is_ram(PhysAddr address) const = 0;
+
+    // Advances `time` to when the entry is there. Nothing, outside RAM.
+    virtual std::optional<uint64_t> read(PhysAddr entry, bool is_nested, Cycle& time) = 0;
+};
+
 // The machine's RAM, which holds the real tables.
 struct PhysicalMemory {
     PhysAddr base;

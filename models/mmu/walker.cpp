@@ -32,12 +32,9 @@ Translation combine(Translation guest, const Translation& nested, VirtAddr addre
 
 }  // namespace
 
-Walker::Walker(const Parameters& parameters, Ledger& ledger, Hierarchy& caches,
-               PhysicalMemory memory)
+Walker::Walker(const Parameters& parameters, Ledger& ledger, std::unique_ptr<TableMemory> tables)
     : ledger_(ledger),
-      caches_(caches),
-      memory_(memory),
-      starts_at_l1_(parameters.word("walk.first_cache") == "l1d"),
+      tables_(std::move(tables)),
       start_cycles_(parameters.number("walk.start_cycles")),
       walkers_(parameters.number("walk.concurrent")),
       walk_cache_(parameters.number("walk_cache.entries"), 0, policies().at("lru")(parameters)),
@@ -59,7 +56,7 @@ std::optional<Translation> Walker::walk(VirtAddr address, const AddressSpace& sp
     }
     if (result) {
         result->ready = time;
-        if (!memory_.contains({result->apply(address.value)})) result->type = MemoryType::device;
+        if (!tables_->is_ram({result->apply(address.value)})) result->type = MemoryType::device;
     }
 
     walker_free = time;
@@ -95,13 +92,13 @@ WalkStep Walker::read_entry(const Dimension& dimension, const WalkStep& table, u
                             Cycle& time) {
     const uint64_t index = (address >> table.shift) & low_bits(table.index_bits);
     const PhysAddr entry{table.address + index * sizeof(uint64_t)};
-    const std::optional<uint64_t> descriptor = memory_.read_descriptor(entry);
+    const bool is_nested = dimension.cause == Metric::cycles_nested_walk;
+    const std::optional<uint64_t> descriptor = tables_->read(entry, is_nested, time);
     if (!descriptor) return {};
 
-    time = (starts_at_l1_ ? caches_.read(entry, time) : caches_.read_past_l1(entry, time)).ready;
     ledger_.wait(time, dimension.cause);
     ledger_.count(Metric::walk_refs);
-    if (dimension.cause == Metric::cycles_nested_walk) ledger_.count(Metric::walk_nested_refs);
+    if (is_nested) ledger_.count(Metric::walk_nested_refs);
     const WalkStep next = dimension.paging.follow(table, *descriptor);
     return next.is_unmarked && table.is_read_only_table ? WalkStep{} : next;
 }

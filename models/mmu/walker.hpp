@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #pragma once
 
-#include "models/memory/hierarchy.hpp"
+#include "models/ledger.hpp"
 #include "models/mmu/paging.hpp"
 #include "models/mmu/tlb.hpp"
+#include "models/resources.hpp"
 
 namespace trapsim {
 
@@ -11,7 +12,7 @@ namespace trapsim {
 // One walk cache serves both dimensions, and holds the physical address of the next table.
 class Walker {
   public:
-    Walker(const Parameters& parameters, Ledger& ledger, Hierarchy& caches, PhysicalMemory memory);
+    Walker(const Parameters& parameters, Ledger& ledger, std::unique_ptr<TableMemory> tables);
 
     // Advances `time` to the end of the walk, whether or not it finds a page.
     std::optional<Translation> walk(VirtAddr address, const AddressSpace& space, Cycle& time);
@@ -34,9 +35,7 @@ class Walker {
                                                 Cycle& time);
 
     Ledger& ledger_;
-    Hierarchy& caches_;
-    PhysicalMemory memory_;
-    bool starts_at_l1_;
+    std::unique_ptr<TableMemory> tables_;
     Cycle start_cycles_;
     Pool walkers_;
     Tlb walk_cache_;

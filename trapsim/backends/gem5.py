@@ -6,6 +6,7 @@ import shutil
 from dataclasses import asdict
 from pathlib import Path
 
+from trapsim.backends import gem5_x86
 from trapsim.backends.gem5_binary import EXTENSION, Gem5, binary_hash
 from trapsim.backends.gem5_board import boot_parts_of, parts_of
 from trapsim.backends.gem5_statistics import outcome_of, statistics_for
@@ -43,25 +44,42 @@ def checkpoint_key(point: Point, gem5: Gem5, boot: Boot) -> str:
     return content_key([json.dumps(_boot_of(point, boot)), *images, *hashes(gem5).values()])
 
 
-def timed_command(point: Point, gem5: Gem5, boot: Boot) -> list[str]:
-    """Also writes the script's job beside the initramfs."""
-    command = [
-        gem5.path,
-        *("--quiet", "--listener-mode=off", f"--outdir={WORK}"),
-        *(f"--stats-file=text://{STATISTICS}?desc=False", "--json-config=", "--dot-config="),
-        *(str(EXTENSION / "run/main.py"), JOB),
-    ]
+def _arm_job(point: Point, gem5: Gem5, boot: Boot) -> dict[str, object]:
     parts = parts_of(point.settings)
     parts["observer"]["statistics"] = statistics_for(point.settings)
-    job = _boot_of(point, boot) | {
+    return _boot_of(point, boot) | {
         "kernel": str(boot.kernel),
         "initramfs": boot.initramfs.name,
         "parts": parts,
         "window": asdict(point.window),
         "checkpoint": str(cache_dir() / "checkpoints" / checkpoint_key(point, gem5, boot)),
-        "command": command,
     }
-    (boot.initramfs.parent / JOB).write_text(json.dumps(job))
+
+
+def _x86_job(point: Point, boot: Boot) -> dict[str, object]:
+    parts = gem5_x86.parts_of(point.settings, boot.memory_bytes)
+    parts["processor"] |= {f"window_{name}": n for name, n in asdict(point.window).items()}
+    parts["processor"]["seed"] = point.seed
+    images = {"kernel": str(boot.kernel), "initramfs": boot.initramfs.name}
+    workload = {**images, "command_line": boot.command_line}
+    return {"memory_bytes": boot.memory_bytes, "workload": workload, "parts": parts}
+
+
+def takes_checkpoint(point: Point) -> bool:
+    return point.machine.isa == "aarch64"
+
+
+def timed_command(point: Point, gem5: Gem5, boot: Boot) -> list[str]:
+    """Also writes the script's job beside the initramfs."""
+    is_x86 = point.machine.isa == "x86_64"
+    command = [
+        gem5.path,
+        *("--quiet", "--listener-mode=off", f"--outdir={WORK}"),
+        *(f"--stats-file=text://{STATISTICS}?desc=False", "--json-config=", "--dot-config="),
+        *(str(EXTENSION / "run" / ("x86_main.py" if is_x86 else "main.py")), JOB),
+    ]
+    job = _x86_job(point, boot) if is_x86 else _arm_job(point, gem5, boot)
+    (boot.initramfs.parent / JOB).write_text(json.dumps(job | {"command": command}))
     return command
 
 
@@ -76,6 +94,8 @@ def take_outcome(point: Point, folder: Path) -> tuple[Outcome, tuple[str, ...]] 
             (folder / WORK / name).rename(folder / name)
         blocks = ((n, region) for n, regions in enumerate(result["dumps"], 1) for region in regions)
         write_csv(folder / BLOCKS, ("block", "region"), blocks)
+    if point.machine.isa == "x86_64":
+        return gem5_x86.outcome_of(result), kept
     return outcome_of(result, point.settings), kept
 
 

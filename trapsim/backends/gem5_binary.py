@@ -20,7 +20,10 @@ VARIABLE = "TRAPSIM_GEM5"
 EXTENSION = ROOT / "gem5-ext"
 TESTED_VERSION = "24.0.0.1"
 ANSWER_SECONDS = 60
-NEEDED_OPTIONS = {"USE_ARM_ISA": "the Arm ISA", "USE_SYSTEMC": "SystemC"}
+NEEDED_OPTIONS = {
+    "aarch64": {"USE_ARM_ISA": "the Arm ISA", "USE_SYSTEMC": "SystemC"},
+    "x86_64": {"USE_X86_ISA": "the x86 ISA"},
+}
 # gem5's own --build-info fails in 24.0.
 QUESTION = """
 import _m5.core, m5.defines
@@ -33,6 +36,16 @@ for pair in {"VERSION": _m5.core.gem5Version, **m5.defines.buildEnv}.items():
 class Gem5:
     path: str
     version: str
+    absent: tuple[str, ...] = ()  # of the options that some ISA needs
+
+    @property
+    def isas(self) -> list[str]:
+        return [isa for isa, needed in NEEDED_OPTIONS.items() if not {*needed} & {*self.absent}]
+
+    def require(self, isa: str) -> None:
+        for option, what in NEEDED_OPTIONS[isa].items():
+            if option in self.absent:
+                raise InputError(f"{self.path} was built without {what}. Build it with {option}=y.")
 
 
 def extension_digest() -> str:
@@ -89,15 +102,16 @@ def find_gem5(given: str | os.PathLike[str] | None = None) -> Gem5:
     if "VERSION" not in options:
         said = "".join(f" It said: {line[:200]}" for line in answer.strip().splitlines()[-1:])
         raise InputError(f"{path} does not answer as gem5 does. Name gem5's binary.{said}")
-    for option, what in NEEDED_OPTIONS.items():
-        if options.get(option) != "True":
-            raise InputError(f"{path} was built without {what}. Build it with {option}=y.")
+    needed = (option for of_isa in NEEDED_OPTIONS.values() for option in of_isa)
+    gem5 = Gem5(path, options["VERSION"], tuple(o for o in needed if options.get(o) != "True"))
+    if not gem5.isas:
+        gem5.require("aarch64")
     if options.get("TRAPSIM_SOURCES") != extension_digest():
         holds = "another version of" if "TRAPSIM_SOURCES" in options else "none of"
         raise InputError(
             f"{path} holds {holds} trapsim's extension. Build it again with EXTRAS={EXTENSION}."
         )
-    return Gem5(path, options["VERSION"])
+    return gem5
 
 
 def gem5_for(backend: str, given: str | os.PathLike[str] | None) -> Gem5 | None:

@@ -44,18 +44,18 @@ FUSED_CLASSES = ("FloatMultAcc", "SimdFloatMultAcc")
 DIVIDE_CLASSES = ("FloatDiv", "FloatSqrt", "SimdDiv", "SimdSqrt", "SimdFloatDiv", "SimdFloatSqrt")
 
 
-def _part(name: str, **parameters: object) -> Part:
+def part(name: str, **parameters: object) -> Part:
     return {"class": name, **parameters}
 
 
 def _bus(name: str, **parameters: object) -> Part:
     """As quick as gem5's can be. The caches and the memory hold the latencies."""
     quickest = {"frontend_latency": 0, "forward_latency": 0, "response_latency": 1}
-    return _part(name, width=LINE_BYTES, snoop_response_latency=1, **quickest, **parameters)
+    return part(name, width=LINE_BYTES, snoop_response_latency=1, **quickest, **parameters)
 
 
 @dataclass(frozen=True)
-class _Translator:
+class Translator:
     settings: Mapping[str, Value]
 
     def __getitem__(self, name: str) -> int:
@@ -73,6 +73,10 @@ class _Translator:
     def outer_caches(self) -> list[str]:
         return ["l2", "l3"] if self["cache.l3.size"] else ["l2"]
 
+    @property
+    def core_cycles(self) -> int:
+        return CORE_CYCLES[str(self.settings["core.model"])]
+
     def rest_of(self, name: str, taken: int, least: int = 1) -> int:
         if self[name] - taken < least:
             why = f"it takes {taken + least} cycles for that at the least"
@@ -89,17 +93,16 @@ class _Translator:
 
     def lookup_cycles(self, cache: str) -> int:
         inner = {"l2": "l1d", "l3": "l2"}.get(cache)
-        core = CORE_CYCLES[str(self.settings["core.model"])]
-        taken = self[f"cache.{inner}.latency"] + LEVEL_CYCLES if inner else core
+        taken = self[f"cache.{inner}.latency"] + LEVEL_CYCLES if inner else self.core_cycles
         return self.rest_of(f"cache.{cache}.latency", taken)
 
     def cache(self, name: str, lookup: int, **parameters: object) -> Part:
         shape = {"size": f"{self[f'cache.{name}.size']}B", "assoc": self[f"cache.{name}.ways"]}
         times = {"tag_latency": lookup, "data_latency": lookup, "response_latency": 1}
-        return _part("Cache", **shape, **times, tgts_per_mshr=64, **parameters)
+        return part("Cache", **shape, **times, tgts_per_mshr=64, **parameters)
 
     def prefetcher(self, kind: str, name: str) -> Part:
-        return {"prefetcher": _part(kind, degree=self[name])} if self[name] else {}
+        return {"prefetcher": part(kind, degree=self[name])} if self[name] else {}
 
     def caches(self) -> dict[str, Part]:
         code = self.prefetcher("TaggedPrefetcher", "prefetch.instruction_lines")
@@ -122,7 +125,7 @@ class _Translator:
 
     def units(self) -> Part:
         def operations(latency: int, *classes: str, pipelined: bool = True) -> list[Part]:
-            return [_part("OpDesc", opClass=c, opLat=latency, pipelined=pipelined) for c in classes]
+            return [part("OpDesc", opClass=c, opLat=latency, pipelined=pipelined) for c in classes]
 
         def timed(name: str, *classes: str) -> list[Part]:
             latency = self[f"core.latency.{name}"]
@@ -139,19 +142,19 @@ class _Translator:
             ("vector",): vector,
         }
         units = [
-            _part("FUDesc", count=sum(self[f"core.ports.{port}"] for port in ports), opList=listed)
+            part("FUDesc", count=sum(self[f"core.ports.{port}"] for port in ports), opList=listed)
             for ports, listed in by_ports.items()
         ]
-        return _part("FUPool", FUList=units)
+        return part("FUPool", FUList=units)
 
     def predictor(self) -> Part:
-        return _part(
+        return part(
             "BiModeBP",
             globalPredictorSize=self["branch.counters"],
             choicePredictorSize=self["branch.counters"],
-            btb=_part("SimpleBTB", numEntries=self["branch.targets"]),
-            ras=_part("ReturnAddrStack", numEntries=self["branch.return_stack"]),
-            indirectBranchPred=_part(
+            btb=part("SimpleBTB", numEntries=self["branch.targets"]),
+            ras=part("ReturnAddrStack", numEntries=self["branch.return_stack"]),
+            indirectBranchPred=part(
                 "SimpleIndirectPredictor",
                 indirectSets=self["branch.indirect_targets"],
                 indirectWays=1,
@@ -166,7 +169,7 @@ class _Translator:
         to_rename = self.rest_of("branch.mispredict_cycles", REDIRECT_CYCLES + to_decode + 1)
         ports = sum(self[name] for name in self.settings if name.startswith("core.ports."))
         in_order = ("fetch", "decode", "rename", "dispatch", "commit")
-        return _part(
+        return part(
             "TrapsimO3Cpu",
             **{f"{stage}Width": width for stage in in_order},
             issueWidth=min(ports, WIDEST),
@@ -247,27 +250,34 @@ class _Translator:
             "memory_slot": f"{LINE_BYTES * PICOSECONDS // self['dram.bandwidth']}ps",
         }
 
-    def untimed(self) -> dict[str, Any]:
-        no_filter_time = _part("SnoopFilter", lookup_latency=0, max_capacity="1GiB")
+    def buses(self) -> Part:
+        no_filter_time = part("SnoopFilter", lookup_latency=0, max_capacity="1GiB")
         return {
             "period": f"{self.period}ps",
-            "timer_frequency": self["timer.frequency"],
             "memory_bus": _bus("SystemXBar", snoop_filter=no_filter_time),
-            "monitor": self.monitor(),
         }
+
+    def memory(self) -> Part:
+        bandwidth = f"{self['dram.bandwidth']}B/s"
+        return {
+            "device_latency": self.rest_of_time("device.latency"),
+            "memory": {"latency": self.rest_of_time("dram.latency"), "bandwidth": bandwidth},
+        }
+
+    def untimed(self) -> Part:
+        timer = self["timer.frequency"]
+        return {**self.buses(), "timer_frequency": timer, "monitor": self.monitor()}
 
 
 def parts_of(settings: Mapping[str, Value]) -> dict[str, Any]:
     """Raises `InputError` for a parameter that gem5 cannot honour."""
     refuse_fixed(settings)
-    machine = _Translator(settings)
-    bandwidth = f"{machine['dram.bandwidth']}B/s"
+    machine = Translator(settings)
     return {
         **machine.untimed(),
         **machine.caches(),
-        "device_latency": machine.rest_of_time("device.latency"),
-        "memory": {"latency": machine.rest_of_time("dram.latency"), "bandwidth": bandwidth},
-        "cpu": machine.o3_cpu() if machine.is_o3 else _part("TrapsimTimingCpu"),
+        **machine.memory(),
+        "cpu": machine.o3_cpu() if machine.is_o3 else part("TrapsimTimingCpu"),
         "tlbs": machine.tlbs(),
         "mmu": machine.mmu(),
         "observer": machine.observer(),
@@ -277,5 +287,5 @@ def parts_of(settings: Mapping[str, Value]) -> dict[str, Any]:
 def boot_parts_of(settings: Mapping[str, Value]) -> dict[str, Any]:
     """Of what the guest can see alone, so that the points of a sweep share one checkpoint."""
     visible = {name: settings[name] for name, p in PARAMETERS.items() if p.is_guest_visible}
-    machine = _Translator(reference_settings() | visible)
+    machine = Translator(reference_settings() | visible)
     return {**machine.untimed(), "device_latency": "0ns", "memory": {"latency": "0ns"}}

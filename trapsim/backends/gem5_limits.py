@@ -49,14 +49,34 @@ NO_PIPELINE = {
     if name in _PIPELINE or name.startswith(("core.ports.", "core.latency.", "branch."))
 }
 
+# On x86-64 these take the place of a machine's own values, and no other is accepted.
+X86_ONLY_VALUES = {
+    "core.model": ("simple", "only the timing CPU is measured on x86-64"),
+    "core.features": ("baseline", "it lacks much of what came after SSE2"),
+}
+_STRINGS = "a string moves one element at a time"
+X86_OWN_TIMING = NO_PIPELINE | {
+    "core.barrier_cycles": "nothing overlaps, so a barrier takes no time",
+    "core.string_start_cycles": _STRINGS,
+    "core.string_bytes": _STRINGS,
+    "walk.concurrent": "it walks once at a time",
+}
+X86_ONE_DESIGN = {
+    "timer.frequency": "its local APIC counts nanoseconds",
+    "tlb.contiguous_hint": "x86-64 has no such hint",
+    "cache.maintenance_cycles": "x86-64 needs no maintenance",
+}
+
 
 @cache
 def reference_settings() -> dict[str, Value]:
     return load_machine(REFERENCE_MACHINE).settings
 
 
-def replaced_parameters(settings: Mapping[str, Value]) -> dict[str, str]:
+def replaced_parameters(settings: Mapping[str, Value], isa: str = "aarch64") -> dict[str, str]:
     """Those whose value has no effect on gem5, each with what it does instead."""
+    if isa == "x86_64":
+        return X86_OWN_TIMING
     return OWN_TIMING | (NO_PIPELINE if settings["core.model"] == "simple" else {})
 
 
@@ -68,4 +88,16 @@ def refusal(name: str, settings: Mapping[str, Value], why: str, mend: str) -> In
 def refuse_fixed(settings: Mapping[str, Value]) -> None:
     for name, why in (replaced_parameters(settings) | ONE_DESIGN).items():
         if settings[name] != (usual := reference_settings()[name]):
+            raise refusal(name, settings, why, f"Leave it at {PARAMETERS[name].kind.show(usual)}")
+
+
+def own_values(isa: str) -> dict[str, Value]:
+    """Those that gem5 puts in place of a machine's."""
+    return {name: value for name, (value, _) in X86_ONLY_VALUES.items()} if isa == "x86_64" else {}
+
+
+def refuse_fixed_x86(settings: Mapping[str, Value], of_machine: Mapping[str, Value]) -> None:
+    own = {name: (of_machine[name], why) for name, why in (X86_OWN_TIMING | X86_ONE_DESIGN).items()}
+    for name, (usual, why) in {**X86_ONLY_VALUES, **own}.items():
+        if settings[name] != usual:
             raise refusal(name, settings, why, f"Leave it at {PARAMETERS[name].kind.show(usual)}")

@@ -8,7 +8,8 @@ IDENTITY = ("qemu64", "family=22", "model=0", "stepping=1", "phys-bits=40", "enf
 SYSTEM = ("svm", "npt", "nrip-save", "decodeassists", "flushbyasid", "smep", "x2apic")
 # Each has those of the ones before it.
 EXTENSIONS = {
-    "nehalem": ("ssse3", "sse4.1", "sse4.2", "popcnt", "rdtscp"),
+    "baseline": ("rdtscp",),
+    "nehalem": ("ssse3", "sse4.1", "sse4.2", "popcnt"),
     "sandy-bridge": ("pclmulqdq", "aes", "xsave", "xsaveopt", "avx"),
     "ivy-bridge": ("f16c", "erms"),
     "zen3": ("avx2", "fma", "bmi1", "bmi2", "abm", "movbe", "adx", "sha-ni", "fsrm"),
@@ -22,4 +23,6 @@ def cpu_option(point: Point) -> str:
         if generation == point.settings["core.features"]:
             break
     targets = f"cr3-targets={point.number('vm.cr3_targets')}"
-    return ",".join([*IDENTITY, targets, *(f"+{name}" for name in features)])
+    # qemu64 has SSE3, and gem5 only a part of it.
+    lacks = ["-sse3"] if point.settings["core.features"] == "baseline" else []
+    return ",".join([*IDENTITY, targets, *lacks, *(f"+{name}" for name in features)])

@@ -58,7 +58,7 @@ def _plan(system: System, gem5: Gem5 | None = None) -> list[tuple[str, str, Poin
     plan = []
     for name, attack in system.attacks.items():
         if gem5 and attack.needs_dma:
-            note(f"Skipping {name}: gem5's board has no device that does DMA.")
+            note(f"Skipping {name}: gem5's board has no disk, or other device that does DMA.")
             continue
         control = attack.control or Control(name=system.baseline, system=system.baseline)
         probe = load_workload(attack.workload)

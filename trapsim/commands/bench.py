@@ -193,7 +193,7 @@ def bench(
         if name == MONITORED and isa == "aarch64":
             extras = _measure_extras(point, settings, built, repeats)
             speeds |= extras
-        if gem5 and isa == "aarch64":
+        if gem5 and isa in gem5.isas:
             speeds |= gem5_speed(point, gem5)
         which = {"system": point.system.name} if len(platforms) > 1 else {}
         if any(row["workload"] == name for row in results):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from trapsim.backends.gem5 import STATISTICS
 from trapsim.backends.gem5_binary import Gem5
+from trapsim.backends.gem5_limits import own_values
 from trapsim.commands.run import region_totals
 from trapsim.commands.terminal import note, show_table
 from trapsim.config.point import Point, Window, resolve
@@ -21,7 +22,7 @@ WINDOW = Window(skip=1_000_000, warmup=200_000, measure=3_000_000)
 
 def gem5_speed(point: Point, gem5: Gem5) -> dict[str, float]:
     """Empty if gem5 cannot run the point."""
-    settings = {**point.settings, "model.always_on": False}
+    settings = {**point.settings, **own_values(point.machine.isa), "model.always_on": False}
     try:
         short = resolve(
             point.system, point.workload, point.machine, settings, window=WINDOW, gem5=gem5

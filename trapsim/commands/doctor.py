@@ -61,7 +61,8 @@ def _examine_gem5(given: str | None) -> None:
         show(f"Only --backend gem5 and crosscheck cannot run: {error}")
         return
     untested = "" if found.version == TESTED_VERSION else f" Only {TESTED_VERSION} is tested."
-    show(f"gem5: {found.path}, version {found.version}, with trapsim's extension.{untested}")
+    extension = f"trapsim's extension for {' and '.join(found.isas)}"
+    show(f"gem5: {found.path}, version {found.version}, with {extension}.{untested}")
 
 
 def doctor(gem5: str | None = None) -> None:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from trapsim.backends.gem5_limits import replaced_parameters
+from trapsim.backends.gem5_limits import own_values, replaced_parameters
 from trapsim.commands.monitor import LOSSES, show_monitor
 from trapsim.commands.terminal import note, show, show_table
 from trapsim.config.point import Point, bus_monitor_advice
@@ -69,10 +69,18 @@ def warn_of_idle_settings(points: Iterable[Point], names: Iterable[str]) -> None
     for text in dict.fromkeys(unmet):
         note(f"warning: {text}")
     on_gem5 = (
-        name for point in points if point.gem5 for name in replaced_parameters(point.settings)
+        name
+        for point in points
+        if point.gem5
+        for name in replaced_parameters(point.settings, point.machine.isa)
     )
     if replaced := ", ".join(dict.fromkeys(on_gem5)):
         note(f"note: gem5 has timing of its own in place of {replaced}.")
+    fixed = (own_values(point.machine.isa).items() for point in points if point.gem5)
+    if values := ", ".join(
+        dict.fromkeys(f"{name}={value}" for own in fixed for name, value in own)
+    ):
+        note(f"note: this gem5 board has {values}. Set those on QEMU to compare.")
 
 
 def record_point(point: Point, out: Path, force: bool, timeout: float) -> tuple[Run, list[str]]:

@@ -286,8 +286,8 @@ _GUEST = [
 _X86 = [
     Parameter(
         "core.features",
-        Choice(("nehalem", "sandy-bridge", "ivy-bridge", "zen3")),
-        "Whose instruction-set extensions CPUID offers.",
+        Choice(("baseline", "nehalem", "sandy-bridge", "ivy-bridge", "zen3")),
+        "Whose instruction-set extensions CPUID offers. The baseline ends at SSE2.",
         "nehalem",
         True,
     ),

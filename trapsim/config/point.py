@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from trapsim.backends import gem5_limits, gem5_x86
 from trapsim.backends.gem5_binary import Gem5
 from trapsim.backends.gem5_board import parts_of
 from trapsim.config import geometry
@@ -195,17 +196,33 @@ def _check_vm_count(point: Point) -> None:
         )
 
 
-def _check_gem5(point: Point) -> None:
-    if point.machine.isa != "aarch64":
-        raise InputError(
-            f"the gem5 backend runs aarch64, and the machine {point.machine.name} is "
-            f"{point.machine.isa}. Use --backend qemu."
-        )
+def _check_gem5_x86(point: Point) -> None:
+    workload = point.workload
+    devices = {
+        "disk": workload.disk,
+        "network": workload.network,
+        "DMA device": point.has_dma_device,
+    }
+    for device, is_needed in devices.items():
+        if is_needed:
+            raise InputError(
+                f"the workload {workload.name} has a {device}, and gem5's x86-64 board has none. "
+                "Use --backend qemu."
+            )
+    gem5_limits.refuse_fixed_x86(point.settings, point.machine.settings)
+    gem5_x86.parts_of(point.settings, point.number("memory.size"))
+
+
+def _check_gem5(point: Point, gem5: Gem5) -> None:
     options = {"--check": point.check, "--profile": point.profile, "--trace": point.traces}
     for option, is_given in options.items():
         if is_given:
             raise InputError(f"gem5 has no {option}. Leave it out, or use --backend qemu.")
-    parts_of(point.settings)
+    if point.machine.isa == "x86_64":
+        _check_gem5_x86(point)
+    else:
+        parts_of(point.settings)
+    gem5.require(point.machine.isa)
 
 
 def _unknown_parameter(name: str, known: Mapping[str, Parameter], system: System) -> InputError:
@@ -250,6 +267,7 @@ def resolve(
     values = machine.settings | {
         name: p.default for name, p in own.items() if p.default is not None
     }
+    values |= gem5_limits.own_values(machine.isa) if gem5 else {}
     for name, given in {**workload.settings, **(settings or {})}.items():
         if name not in known:
             raise _unknown_parameter(name, known, system)
@@ -273,7 +291,7 @@ def resolve(
     _check_host(point)
     _check_vm_count(point)
     if gem5:
-        _check_gem5(point)
+        _check_gem5(point, gem5)
     for need in system.needs:
         if not need.only_warns and not need.is_met(values):
             raise InputError(need.otherwise)

@@ -292,3 +292,8 @@ void decode(std::span<const uint8_t> encoding, Block& block) {
 }
 
 }  // namespace trapsim::x86_64
+
+std::unique_ptr<trapsim::Isa> trapsim::make_x86_64(const StateLookup& state,
+                                                   bool tags_by_nested_root) {
+    return x86_64::make(state, tags_by_nested_root, x86_64::decode);
+}

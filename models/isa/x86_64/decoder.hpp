@@ -7,6 +7,7 @@
 
 #include "models/core/instruction.hpp"
 #include "models/isa/x86_64/encodings.hpp"
+#include "models/isa/x86_64/x86_64.hpp"
 
 namespace trapsim::x86_64 {
 
@@ -14,9 +15,6 @@ constexpr Register flags_register = 16;
 constexpr Register temporary = 17;  // between the slots of one instruction
 constexpr Register x87_stack = 18;  // all eight registers, as one
 constexpr Register first_vector = 32;
-
-// What a block's last instruction does to the TLBs. It stands in Block::last_encoding.
-enum class Effect : uint8_t { none, write_cr0, write_cr3, write_cr4, invlpg, invlpga, vmrun };
 
 struct Decoded {
     ZydisDecodedInstruction instruction;

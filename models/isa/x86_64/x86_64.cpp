@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: BSD-3-Clause
 // x86-64 with SVM: its tags, what invalidates them, and its exceptions and exits.
+#include "models/isa/x86_64/x86_64.hpp"
+
 #include <utility>
 
-#include "models/isa/isa.hpp"
-#include "models/isa/x86_64/decoder.hpp"
+#include "models/isa/x86_64/encodings.hpp"
 #include "models/isa/x86_64/paging.hpp"
 
 namespace trapsim::x86_64 {
@@ -15,10 +16,6 @@ constexpr uint64_t cr4_pae = 1U << 5;
 constexpr uint64_t cr4_pge = 1U << 7;
 constexpr uint64_t cr4_pcide = 1U << 17;
 constexpr uint64_t cr4_smep = 1U << 20;
-
-// Bits of the functional machine's summary of the mode.
-constexpr unsigned long_mode = 14;
-constexpr unsigned code_is_64_bit = 15;
 
 constexpr uint32_t page_fault = 14;
 
@@ -66,8 +63,9 @@ Metric reason_for_exit(uint32_t code) {
 
 class X86 final : public Isa {
   public:
-    X86(const StateLookup& state, bool tags_by_nested_root)
-        : gpr_(find_state(state, "gpr")),
+    X86(const StateLookup& state, bool tags_by_nested_root, Decode decoder)
+        : decoder_(decoder),
+          gpr_(find_state(state, "gpr")),
           summary_(find_state<uint32_t>(state, "hflags")),
           cr_(find_state(state, "cr")),
           previous_cr_(find_state(state, "previous_cr")),
@@ -82,7 +80,7 @@ class X86 final : public Isa {
     }
 
     void decode(std::span<const uint8_t> encoding, Block& block) const override {
-        if (bit(*summary_, code_is_64_bit)) return x86_64::decode(encoding, block);
+        if (bit(*summary_, code_is_64_bit)) return decoder_(encoding, block);
         // Firmware and the kernel's first steps. Only their fetches are timed, and not checked.
         block.append({.length = static_cast<uint8_t>(encoding.size())});
         block.actual_address = unmapped;
@@ -227,6 +225,7 @@ class X86 final : public Isa {
         exception.dropped[1] = {tag().nested(), Tag::every_field, *nested_fault_address_};
     }
 
+    Decode decoder_;
     const uint64_t* gpr_;
     const uint32_t* summary_;
     const uint64_t* cr_;
@@ -244,9 +243,9 @@ class X86 final : public Isa {
 };
 
 }  // namespace
-}  // namespace trapsim::x86_64
 
-std::unique_ptr<trapsim::Isa> trapsim::make_x86_64(const StateLookup& state,
-                                                   bool tags_by_nested_root) {
-    return std::make_unique<x86_64::X86>(state, tags_by_nested_root);
+std::unique_ptr<Isa> make(const StateLookup& state, bool tags_by_nested_root, Decode decoder) {
+    return std::make_unique<X86>(state, tags_by_nested_root, decoder);
 }
+
+}  // namespace trapsim::x86_64

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "gem5-ext/x86/processor.hh"
+
+#include "gem5-ext/x86/delivery.hh"
+#include "gem5-ext/x86/recording.hh"
+#include "gem5-ext/x86/turn.hh"
+#include "sim/stat_control.hh"
+
+namespace gem5::trapsim_x86
+{
+
+namespace
+{
+
+template <typename Value>
+void
+save(CheckpointOut &cp, const std::string &name, const Value &value)
+{
+    static_assert(std::is_trivially_copyable_v<Value>);
+    arrayParamOut(cp, name, reinterpret_cast<const uint8_t *>(&value),
+                  sizeof(value));
+}
+
+template <typename Value>
+void
+restore(CheckpointIn &cp, const std::string &name, Value &value)
+{
+    arrayParamIn(cp, name, reinterpret_cast<uint8_t *>(&value), sizeof(value));
+}
+
+} // anonymous namespace
+
+Processor::Processor(const Params &p)
+    : ClockedObject(p), core(std::make_unique<Core>(p, *this)),
+      recording(std::make_unique<Recording>(*core))
+{
+    core->follower = recording.get();
+}
+
+Processor::~Processor() = default;
+
+void
+Processor::startup()
+{
+    fatal_if(params().system->threads.size() != 1,
+             "%s has one core, with one thread.", name());
+    recording->followStatistics();
+    drainResume();
+}
+
+/** Another CPU may have taken over. */
+void
+Processor::drainResume()
+{
+    core->publish();
+    core->chipset.update();
+    recording->resume();
+}
+
+void
+Processor::serialize(CheckpointOut &cp) const
+{
+    ClockedObject::serialize(cp);
+    State state = core->state;
+    for (uint64_t *count : {&state.shadowEnds, &state.stepEnds})
+        *count = *count > instructions() ? *count - instructions() : 0;
+    save(cp, "state", state);
+    save(cp, "devices", core->chipset.devices);
+}
+
+void
+Processor::unserialize(CheckpointIn &cp)
+{
+    ClockedObject::unserialize(cp);
+    restore(cp, "state", core->state);
+    restore(cp, "devices", core->chipset.devices);
+}
+
+bool
+Processor::isTiming() const
+{
+    return recording->recorder.is_timing();
+}
+
+bool
+Processor::isOver() const
+{
+    return recording->isOver();
+}
+
+std::vector<std::string>
+Processor::countedIn() const
+{
+    return recording->recorder.counted_in();
+}
+
+uint64_t
+Processor::instructions() const
+{
+    return core->instructions();
+}
+
+void
+Processor::stopAfter(uint64_t instructions)
+{
+    recording->stopAt = core->instructions() + instructions;
+}
+
+void
+Processor::resetStatistics()
+{
+    recording->resetStatistics();
+}
+
+std::string
+Processor::result() const
+{
+    return recording->result();
+}
+
+void
+Interrupts::setThreadContext(ThreadContext *thread)
+{
+    BaseInterrupts::setThreadContext(thread);
+    processor.core->attach(thread);
+}
+
+bool
+Interrupts::checkInterrupts() const
+{
+    return hasInterruption(*processor.core);
+}
+
+Fault
+Interrupts::getInterrupt()
+{
+    Core &core = *processor.core;
+    return hasInterruption(core) ? turnFor(core, [&core] { interrupt(core); })
+                                 : NoFault;
+}
+
+} // namespace gem5::trapsim_x86

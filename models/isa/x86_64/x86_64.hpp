@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#pragma once
+
+#include "models/isa/isa.hpp"
+
+namespace trapsim::x86_64 {
+
+// Bits of the functional machine's summary of the mode.
+constexpr unsigned long_mode = 14;
+constexpr unsigned code_is_64_bit = 15;
+
+// What a block's last instruction does to the TLBs. It stands in Block::last_encoding.
+enum class Effect : uint8_t { none, write_cr0, write_cr3, write_cr4, invlpg, invlpga, vmrun };
+
+using Decode = void (*)(std::span<const uint8_t> encoding, Block& block);
+
+// A backend that times instructions itself needs no decoder.
+std::unique_ptr<Isa> make(const StateLookup& state, bool tags_by_nested_root, Decode decoder);
+
+}  // namespace trapsim::x86_64

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#pragma once
+
+#include "models/memory/hierarchy.hpp"
+#include "models/mmu/paging.hpp"
+
+namespace trapsim {
+
+// Page tables in the machine's RAM, read through the model's caches.
+class CachedTables final : public TableMemory {
+  public:
+    CachedTables(const Parameters& parameters, Hierarchy& caches, PhysicalMemory memory)
+        : caches_(caches),
+          memory_(memory),
+          starts_at_l1_(parameters.word("walk.first_cache") == "l1d") {}
+
+    bool is_ram(PhysAddr address) const override { return memory_.contains(address); }
+
+    std::optional<uint64_t> read(PhysAddr entry, bool /*is_nested*/, Cycle& time) override {
+        const std::optional<uint64_t> descriptor = memory_.read_descriptor(entry);
+        if (!descriptor) return std::nullopt;
+        time =
+            (starts_at_l1_ ? caches_.read(entry, time) : caches_.read_past_l1(entry, time)).ready;
+        return descriptor;
+    }
+
+  private:
+    Hierarchy& caches_;
+    PhysicalMemory memory_;
+    bool starts_at_l1_;
+};
+
+}  // namespace trapsim

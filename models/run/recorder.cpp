@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#include "models/run/recorder.hpp"
+
+#include <cstring>
+#include <utility>
+
+namespace trapsim {
+namespace {
+
+constexpr size_t most_monitor_ranges = 16;
+constexpr size_t most_alarm_kinds = 64;
+constexpr uint64_t most_alarms = 100'000;
+
+std::string name_in(const trapsim_payload& payload) {
+    return {payload.bytes, strnlen(payload.bytes, sizeof payload.bytes)};
+}
+
+size_t counter_at(uint64_t index) {
+    if (index >= TRAPSIM_COUNTERS)
+        throw std::runtime_error("the guest used a counter past the last, which is 15");
+    return index;
+}
+
+}  // namespace
+
+Recorder::Recorder(const Parameters& parameters, Ledger& ledger, Isa& isa, std::ostream& output)
+    : ledger_(ledger),
+      isa_(isa),
+      window_(parameters),
+      outputs_(output),
+      is_always_on_(parameters.flag("model.always_on")),
+      vm_count_(parameters.number("vm.count")) {
+    update_timing();
+}
+
+bool Recorder::apply(const Marker& marker) {
+    switch (marker.kind) {
+        case TRAPSIM_WARM:
+            warming_vms_.insert(marking_vm());
+            break;
+        case TRAPSIM_BEGIN:
+            settle();
+            regions_.open(name_in(marker.payload), marking_vm());
+            workload_is_in_vm_ = has_entered_guest_ || isa_.mode(std::nullopt).is_guest;
+            break;
+        case TRAPSIM_END:
+            end_region(marker.number);
+            break;
+        case TRAPSIM_MONITOR:
+            declare_monitor(marker);
+            break;
+        case TRAPSIM_ALARM:
+            raise_alarm(name_in(marker.payload));
+            break;
+        case TRAPSIM_OUTPUT:
+            outputs_.write(marking_vm(),
+                           {marker.payload.bytes, std::min(marker.number, sizeof marker.payload)});
+            break;
+        case TRAPSIM_EXIT:
+            end_program(marker.number);
+            break;
+        case TRAPSIM_COUNT:
+            count_for_guest(marker.payload.words[0], marker.number);
+            return false;
+        case TRAPSIM_COUNT_ONE:
+            count_for_guest(marker.number, 1);
+            return false;
+        case TRAPSIM_START_CLOCK:
+            clocks_started_[counter_at(marker.number)] = now();
+            return false;
+        case TRAPSIM_STOP_CLOCK:
+            if (const auto start = std::exchange(clocks_started_[counter_at(marker.number)], {}))
+                count_for_guest(marker.number, now() - *start);
+            return false;
+        case TRAPSIM_CLOCK_EXIT:
+            if (const size_t counter = counter_at(marker.number); exit_) exit_->counter = counter;
+            return false;
+        case TRAPSIM_CLIENT:
+            turn_client(marker.number != 0);
+            break;
+        default:
+            throw std::runtime_error("the guest executed an unknown marker, " +
+                                     std::to_string(marker.kind));
+    }
+    update_timing();
+    return true;
+}
+
+void Recorder::count_for_guest(uint64_t index, uint64_t amount) {
+    const size_t counter = counter_at(index);
+    if (is_timing_) ledger_.count_for_guest(counter, amount);
+}
+
+// With one virtual machine, its regions and the host's are the same.
+uint16_t Recorder::marking_vm() {
+    return vm_count_ == 1 ? 0 : isa_.mode(std::nullopt).space.tag.domain();
+}
+
+void Recorder::declare_monitor(const Marker& marker) {
+    const MonitorCode code{
+        {marker.payload.words[0]}, {marker.payload.words[1]}, isa_.mode(std::nullopt).privilege};
+    if (std::ranges::find(monitors_, code) != monitors_.end()) return;
+    if (monitors_.size() == most_monitor_ranges)
+        throw std::runtime_error("too many ranges of monitor code");
+    monitors_.push_back(code);
+}
+
+// An exit's cost leaves out the client's time, as the region's cycles do.
+void Recorder::turn_client(bool is_client) {
+    settle();
+    if (exit_ && is_client_) exit_->time += now() - client_since_;
+    client_cycles_ = client_cycles();
+    is_client_ = is_client;
+    client_since_ = now();
+}
+
+void Recorder::end_program(uint64_t status) {
+    if (status != 0 || marking_vm() == 0 || ++vms_ended_ == vm_count_) end({.status = status});
+}
+
+void Recorder::raise_alarm(const std::string& check) {
+    const bool has_room = alarms_.size() < most_alarm_kinds || alarms_.contains(check);
+    // A kernel whose page-table update is refused takes the same fault for ever.
+    if (++alarms_[has_room ? check : "others"] == most_alarms) {
+        throw std::runtime_error("the guest is stuck: it keeps raising the alarm '" + check + "'");
+    }
+}
+
+void Recorder::end_region(uint64_t operations) {
+    if (!regions_.has_open(marking_vm()))
+        throw std::runtime_error("the guest closed a region that was not open");
+    settle();
+    if (window_.is_whole_run()) {
+        Counters counted;
+        counted[Metric::operations] = operations;
+        regions_.add_to_innermost(owner_, counted, marking_vm());
+    }
+    regions_.close(marking_vm());
+    warming_vms_.erase(marking_vm());
+}
+
+void Recorder::end(Ending ending) {
+    outputs_.release();
+    if (!ending_) ending_ = ending;
+}
+
+void Recorder::end_window_phase(uint64_t instructions) {
+    settle();
+    window_.advance(instructions);
+    if (window_.phase() == Window::Phase::done) end({.is_window_end = true});
+    update_timing();
+}
+
+void Recorder::update_timing() {
+    is_in_region_ = regions_.innermost() != nullptr;
+    const bool is_wanted = !warming_vms_.empty() || is_in_region_;
+    const bool was_timing = is_timing_;
+    is_timing_ = is_always_on_ || (is_wanted && window_.phase() != Window::Phase::skip);
+    if (is_timing_ && !was_timing) {
+        exit_.reset();
+        clocks_started_ = {};
+    }
+}
+
+std::vector<std::string> Recorder::counted_in() const {
+    const bool is_measuring = window_.phase() == Window::Phase::measure;
+    return is_measuring ? regions_.open_names() : std::vector<std::string>{};
+}
+
+void Recorder::note_exit(Metric reason) {
+    if (context_of_mode_ != Context::hypervisor) exit_ = {reason, now()};
+    ledger_.count(Metric::exits);
+}
+
+void Recorder::switch_to(const Mode& mode) {
+    // When the workload runs in a virtual machine, all that runs outside one is its hypervisor.
+    const bool is_host = workload_is_in_vm_ && !mode.is_guest && !is_client_;
+    context_of_mode_ = mode.privilege == Privilege::user ? Context::user : Context::kernel;
+    if (is_host || mode.privilege == Privilege::hypervisor) context_of_mode_ = Context::hypervisor;
+    if (exit_ && context_of_mode_ != Context::hypervisor && !is_client_) {
+        if (window_.phase() == Window::Phase::measure)
+            regions_.add_exit(exit_->reason, now() - exit_->time);
+        if (exit_->counter) ledger_.count_for_guest(*exit_->counter, now() - exit_->time);
+        exit_.reset();
+    }
+    privilege_ = mode.privilege;
+    set_owner({context_of_mode_, mode.space.tag.owner()});
+}
+
+const Recorder::MonitorCode* Recorder::monitor_at(VirtAddr pc) const {
+    const auto found = std::ranges::find_if(monitors_, [&](const MonitorCode& code) {
+        return code.privilege == privilege_ && pc >= code.start && pc < code.end;
+    });
+    return found == monitors_.end() ? nullptr : &*found;
+}
+
+void Recorder::enter_code(VirtAddr pc) {
+    set_owner({monitor_at(pc) != nullptr ? Context::monitor : context_of_mode_, owner_.domain});
+}
+
+void Recorder::set_owner(Owner owner) {
+    if (owner == owner_) return;
+    if (ledger_.has_run_since_taken()) settle();
+    owner_ = owner;
+    if (on_new_owner) on_new_owner();
+}
+
+void Recorder::settle() {
+    if (before_settling) before_settling();
+    const Counters counters = ledger_.take();
+    if (window_.phase() == Window::Phase::measure) regions_.add(owner_, counters, is_client_);
+}
+
+}  // namespace trapsim

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: BSD-3-Clause
+#pragma once
+
+#include <ostream>
+#include <set>
+
+#include "models/isa/isa.hpp"
+#include "models/run/outputs.hpp"
+#include "models/run/regions.hpp"
+#include "models/run/window.hpp"
+
+namespace trapsim {
+
+// What the guest's markers mean, and whose the ledger's counts are. It times nothing itself.
+class Recorder {
+  public:
+    struct Ending {
+        uint64_t status = 0;  // the workload's
+        bool is_window_end = false;
+    };
+
+    struct MonitorCode {
+        VirtAddr start;
+        VirtAddr end;
+        Privilege privilege;
+
+        bool operator==(const MonitorCode&) const = default;
+    };
+
+    Recorder(const Parameters& parameters, Ledger& ledger, Isa& isa, std::ostream& output);
+
+    // Returns false for a marker that only counts.
+    bool apply(const Marker& marker);
+
+    // Returns whether these instructions have ended a phase of the window.
+    bool advance(uint64_t instructions) {
+        if (!is_in_region_) return false;
+        if (window_.ends_phase(instructions)) [[unlikely]] {
+            end_window_phase(instructions);
+            return true;
+        }
+        window_.advance(instructions);
+        return false;
+    }
+
+    void note_entry() { has_entered_guest_ = true; }
+    void note_exit(Metric reason);
+    void switch_to(const Mode& mode);
+    [[gnu::noinline]] void enter_code(VirtAddr pc);
+
+    // Gives what the ledger holds to the owner, in the regions that are open.
+    void settle();
+
+    bool is_timing() const { return is_timing_; }
+    bool is_in_region() const { return is_in_region_; }
+    bool is_client() const { return is_client_; }
+    bool has_monitors() const { return !monitors_.empty(); }
+    const MonitorCode* monitor_at(VirtAddr pc) const;
+    Owner owner() const { return owner_; }
+    Context context_of_mode() const { return context_of_mode_; }
+    Privilege privilege() const { return privilege_; }
+    std::vector<std::string> counted_in() const;
+
+    // All the time that a network's client has had the core.
+    Cycle client_cycles() const {
+        return client_cycles_ + (is_client_ ? now() - client_since_ : 0);
+    }
+
+    const Isa& isa() const { return isa_; }
+    const std::optional<Ending>& ending() const { return ending_; }
+    const Regions& regions() const { return regions_; }
+    const Window& window() const { return window_; }
+    const std::map<std::string, uint64_t>& alarms() const { return alarms_; }
+
+    std::function<void()> on_new_owner;
+    std::function<void()> before_settling;  // for counts that are kept elsewhere
+
+  private:
+    struct Exit {
+        Metric reason;
+        Cycle time;
+        std::optional<size_t> counter = std::nullopt;  // of the guest's, for its cycles
+    };
+
+    Cycle now() const { return ledger_.now(); }
+
+    void count_for_guest(uint64_t index, uint64_t amount);
+    void declare_monitor(const Marker& marker);
+    void turn_client(bool is_client);
+    void end_program(uint64_t status);
+    uint16_t marking_vm();
+    void raise_alarm(const std::string& check);
+    void end_region(uint64_t operations);
+    void end(Ending ending);
+    [[gnu::noinline]] void end_window_phase(uint64_t instructions);
+    void set_owner(Owner owner);
+    void update_timing();
+
+    Ledger& ledger_;
+    Isa& isa_;
+    bool is_timing_ = false;
+    bool is_in_region_ = false;
+    Regions regions_;
+    Window window_;
+    Outputs outputs_;
+    std::optional<Exit> exit_;  // that the guest has not yet come back from
+    std::array<std::optional<Cycle>, TRAPSIM_COUNTERS> clocks_started_;
+    bool is_always_on_;
+    uint64_t vm_count_;
+    std::set<uint16_t> warming_vms_;
+    bool has_entered_guest_ = false;
+    bool workload_is_in_vm_ = false;
+    bool is_client_ = false;
+    Cycle client_since_ = 0;
+    Cycle client_cycles_ = 0;  // until then
+    uint64_t vms_ended_ = 0;
+    Privilege privilege_ = Privilege::kernel;
+    Owner owner_;
+    Context context_of_mode_ = Context::kernel;
+    std::vector<MonitorCode> monitors_;
+    std::map<std::string, uint64_t> alarms_;
+    std::optional<Ending> ending_;
+};
+
+}  // namespace trapsim

@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""What gem5's x86-64 board follows, and what it refuses. No gem5 is needed."""
+
+import re
+
+import pytest
+
+from test_gem5_translation import NOT_OF_THE_BOARD, SOME_GEM5, another_value
+from trapsim.backends import gem5_limits
+from trapsim.backends.gem5_x86 import parts_of
+from trapsim.config.parameters import PARAMETERS
+from trapsim.config.point import resolve
+from trapsim.config.system import load_system
+from trapsim.config.workload import load_workload
+from trapsim.errors import InputError
+
+GIB = 1 << 30
+# A point that has one of the first three is refused, and no x86-64 machine has the last.
+OF_ABSENT_DEVICES = ("disk.", "link.", "dma.", "mbm.")
+
+
+def point(settings=None, workload="stat", machine="sandy-bridge", system="kvm"):
+    return resolve(system, load_workload(workload), machine, settings, gem5=SOME_GEM5)
+
+
+@pytest.mark.parametrize("machine", ["nehalem", "sandy-bridge", "ivy-bridge", "zen3"])
+def test_each_machine_gets_the_core_and_the_features_that_gem5_has(machine):
+    settings = point(machine=machine).settings
+    assert (settings["core.model"], settings["core.features"]) == ("simple", "baseline")
+
+
+def test_every_parameter_changes_the_board_or_is_refused_by_name():
+    base = point()
+    refused, ignored = set(), set()
+    for name in base.settings.keys() & PARAMETERS.keys():
+        if name.startswith((*NOT_OF_THE_BOARD, *OF_ABSENT_DEVICES)):
+            continue
+        changed = base.settings | {name: another_value(name, base.settings[name])}
+        try:
+            gem5_limits.refuse_fixed_x86(changed, base.machine.settings)
+            if parts_of(changed, GIB) == parts_of(base.settings, GIB):
+                ignored.add(name)
+        except InputError as error:
+            refused.add(re.match(r"gem5 cannot honour (\S+) = ", str(error))[1])
+    assert ignored == set()
+    assert refused >= {*gem5_limits.X86_OWN_TIMING, *gem5_limits.X86_ONLY_VALUES}
+
+
+@pytest.mark.parametrize(
+    ("settings", "workload", "message"),
+    [
+        ({"core.model": "ooo"}, "stat", "core.model = ooo.*Leave it at simple"),
+        ({"core.features": "zen3"}, "stat", "core.features = zen3.*Leave it at baseline"),
+        ({"cache.l1d.latency": 1}, "stat", "cache.l1d.latency = 1.*at the least"),
+        ({}, "postmark", "postmark has a disk.*Use --backend qemu"),
+        ({}, "netperf", "netperf has a network"),
+        ({"dma.device": True}, "stat", "stat has a DMA device"),
+    ],
+)
+def test_a_refusal_names_the_cause_and_the_mend(settings, workload, message):
+    with pytest.raises(InputError, match=message):
+        point(settings, workload)
+
+
+@pytest.mark.parametrize("name", ["secpod", "huko", "hypermi", "ghost"])
+def test_a_probe_is_skipped_just_if_gem5_would_refuse_it(name):
+    system = load_system(name)
+    for attack in system.attacks.values():
+        try:
+            point(attack.settings, attack.workload, system.default_machine, system)
+            assert not attack.needs_dma
+        except InputError:
+            assert attack.needs_dma
