@@ -4,31 +4,9 @@
 #include "gem5-ext/x86/delivery.hh"
 #include "gem5-ext/x86/recording.hh"
 #include "gem5-ext/x86/turn.hh"
-#include "sim/stat_control.hh"
 
 namespace gem5::trapsim_x86
 {
-
-namespace
-{
-
-template <typename Value>
-void
-save(CheckpointOut &cp, const std::string &name, const Value &value)
-{
-    static_assert(std::is_trivially_copyable_v<Value>);
-    arrayParamOut(cp, name, reinterpret_cast<const uint8_t *>(&value),
-                  sizeof(value));
-}
-
-template <typename Value>
-void
-restore(CheckpointIn &cp, const std::string &name, Value &value)
-{
-    arrayParamIn(cp, name, reinterpret_cast<uint8_t *>(&value), sizeof(value));
-}
-
-} // anonymous namespace
 
 Processor::Processor(const Params &p)
     : ClockedObject(p), core(std::make_unique<Core>(p, *this)),
@@ -58,22 +36,9 @@ Processor::drainResume()
 }
 
 void
-Processor::serialize(CheckpointOut &cp) const
+Processor::serialize(CheckpointOut &) const
 {
-    ClockedObject::serialize(cp);
-    State state = core->state;
-    for (uint64_t *count : {&state.shadowEnds, &state.stepEnds})
-        *count = *count > instructions() ? *count - instructions() : 0;
-    save(cp, "state", state);
-    save(cp, "devices", core->chipset.devices);
-}
-
-void
-Processor::unserialize(CheckpointIn &cp)
-{
-    ClockedObject::unserialize(cp);
-    restore(cp, "state", core->state);
-    restore(cp, "devices", core->chipset.devices);
+    fatal("%s cannot be saved. Boot on TrapsimX86BootCpu each time.", name());
 }
 
 bool

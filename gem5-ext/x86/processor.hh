@@ -26,7 +26,6 @@ class Processor : public ClockedObject
     void startup() override;
     void drainResume() override;
     void serialize(CheckpointOut &cp) const override;
-    void unserialize(CheckpointIn &cp) override;
 
     /** @{ For a script. */
     bool isTiming() const;
