@@ -4,6 +4,7 @@
 import ctypes
 import platform
 import re
+import struct
 import subprocess
 
 import pytest
@@ -154,15 +155,24 @@ def kernel():
     return ensure("linux-ghost")["linux-ghost"]
 
 
+def warning_sites(elf):
+    """The UD2s after which Linux goes on, with its registers as they were."""
+    table = elf.get_section_by_name("__bug_table")
+    entries = enumerate(struct.iter_unpack("<iHxx", table.data()))
+    return {table["sh_addr"] + 8 * n + offset for n, (offset, flags) in entries if flags & 1}
+
+
 def test_the_kernel_has_no_unmasked_access_in_compiled_code(kernel):
     with (kernel / "vmlinux").open("rb") as file:
         table = ELFFile(file).get_section_by_name(".symtab")
         ends = {s.name: s["st_value"] for s in table.iter_symbols() if "sva_text" in s.name}
+        warnings = warning_sites(ELFFile(file))
     layer, checked, found = range(ends["sva_text"], ends["sva_text_end"]), 0, set()
     for name, code in functions(kernel / "vmlinux", "--section=.text"):
         if code and code[0].address not in layer and not name.startswith("__cfi_"):
             checked += 1
-            found |= {name for _, kind in unmasked_accesses(code) if kind == UNMASKED}
+            run = [i._replace(mnemonic="nop") if i.address in warnings else i for i in code]
+            found |= {name for _, kind in unmasked_accesses(run) if kind == UNMASKED}
     assert checked > 15_000
     assert "__memcpy" in found
     assert {name for name in found if not ASSEMBLY.fullmatch(name)} == set()

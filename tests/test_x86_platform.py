@@ -148,7 +148,7 @@ def test_bench_times_an_x86_machine(monkeypatch, capsys):
 
 def test_by_default_bench_covers_both_isas_and_names_each_rows_system(monkeypatch, capsys):
     monkeypatch.setattr(bench, "WORKLOADS", {"pipe": {}})
-    monkeypatch.setattr(bench, "ensure_for", lambda *_: {})
+    monkeypatch.setattr(bench, "ensure_for", lambda *_, **__: {})
     monkeypatch.setattr(bench, "_measure", lambda *_: {})
     bench.bench(None, {}, repeats=1, as_json=True)
     rows = [(row["isa"], row["system"]) for row in json.loads(capsys.readouterr().out)]
