@@ -13,6 +13,7 @@ from trapsim_analysis import crosscheck
 from trapsim_analysis.figures import NAME_WIDTH, draw_stacks
 from trapsim_analysis.loading import load
 from trapsim_analysis.sections import Picture, Section
+from trapsim_analysis.stats import group_titles
 from trapsim_analysis.style import LINE_COLOURS, MARKERS, column_figure, wrapped
 
 AIM_COLOUR = "#E8E8E8"
@@ -54,7 +55,8 @@ def _pictures(rows: pd.DataFrame, sides: list[pd.DataFrame]) -> Iterator[Picture
             str(name): own.droplevel("system").rename_axis(None).head(MOST_ITEMS)
             for name, own in by_system
         }
-        draw = partial(draw_stacks, panels, "cycles that gem5 adds (% of its own)")
+        titles = group_titles(sides[0]["metric"])
+        draw = partial(draw_stacks, panels, "cycles that gem5 adds (% of its own)", titles=titles)
         yield Picture("crosscheck causes", "Where the two cycle stacks differ.", draw)
 
 
