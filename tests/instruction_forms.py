@@ -115,6 +115,13 @@ def _others() -> Iterator[Form]:
         "movnti [rsi], rbx",
     ]
     texts += ["push rax; push rbx; pop qword ptr [rsp]; pop rcx", "push -5; pop rax"]
+    # These name a register in the opcode, where REX.B is easily forgotten.
+    for high in (f"r{number}" for number in range(8, 16)):
+        uses = [f"xchg rax, {high}", f"xchg eax, {high}d", f"xchg ax, {high}w", f"bswap {high}"]
+        uses += [f"mov {high}b, 7", f"mov {high}d, 7", f"push {high}; pop rax"]
+        texts += [
+            f"push {high}; mov {high}, rbx; {use}; mov rbx, {high}; pop {high}" for use in uses
+        ]
     for condition in CONDITIONS:
         texts += [f"set{condition} bl", f"set{condition} ah", f"j{condition} 1f; not rax; 1:"]
     texts += ["cmpxchg8b [rsi]", "cmpxchg16b [rsi]", "lock cmpxchg16b [rsi]"]

@@ -40,7 +40,7 @@ def boot(run, x86_program, tmp_path_factory):
 
     def run_line(system, line, settings=None, more=ON_GEM5, program=()):
         workload = tmp_path_factory.mktemp("with spaces, é") / "w.toml"
-        commands = f"[{{ run = '{line}', region = '' }}]"
+        commands = f"[{{ run = '''{line}''', region = '' }}]"
         workload.write_text(f"files = {[*files, *program]}\ncommands = {commands}")
         return run(system, workload, SMALL | AS_ON_GEM5 | (settings or {}), *MACHINE, *more)
 
@@ -144,6 +144,19 @@ def test_ordinary_instructions_give_what_they_do_on_qemu(boot, tmp_path):
     )
     assert len(ours) == len(instruction_forms.forms())
     assert sorted(set(ours) - set(theirs)) == []
+
+
+def test_programs_that_are_built_for_size_give_what_they_do_on_qemu(boot):
+    script = """
+    seq 300 | sort -r | tee a | awk '{ s += $1 * 1.5 } END { print s }'
+    ls -1 /trapsim/busybox | md5sum
+    dd if=a of=b bs=7 skip=3 2>&1; sed 's/1/one/g' b | gzip | gunzip | sha256sum
+    cmp a b; diff a b | wc
+    od -x a | tr a-f A-F | uniq | cut -c5- | bzip2 | base64 | sha1sum; expr 77 / 5; factor 360360
+    """
+    ours, theirs = (boot("native", script, more=more).output for more in (ON_GEM5, ()))
+    assert "67725" in ours and "2 2 2 3 3 5 7 11 13" in ours
+    assert ours == theirs
 
 
 def test_an_instruction_that_gem5_lacks_ends_the_run_by_name(tmp_path):

@@ -68,6 +68,17 @@ exchangeWithItself(Instruction &in)
     return {};
 }
 
+/** gem5 takes it for a NOP, which it is only without REX.B. */
+Completion
+exchangeWithR8(Instruction &in)
+{
+    constexpr unsigned R8 = 8;
+    const uint64_t accumulator = in.core.reg(Rax);
+    in.core.setReg(Rax, in.core.reg(R8), in.size());
+    in.core.setReg(R8, accumulator, in.size());
+    return {};
+}
+
 Completion
 divideByMemory(Instruction &in)
 {
@@ -278,6 +289,10 @@ ofOneByte(const X86ISA::ExtMachInst &encoding)
         case 0x8e:
             return encoding.opcode.op % 2 && isRelative(encoding) ? popRelative
                                                                   : nullptr;
+        case 0x90:
+            return encoding.opcode.op == 0x90 && encoding.rex.b
+                       ? exchangeWithR8
+                       : nullptr;
         case 0xc0:
             return may_shift_wrongly && (namesHighByte(encoding) ||
                                          encoding.immediate % 32 >= 8)
