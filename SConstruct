@@ -107,15 +107,26 @@ def plugins():
     publish("plugins", libraries)
 
 
-def guest_programs(isa):
-    guest = host.Clone(
+def for_guests(isa):
+    return host.Clone(
         CC=f"{isa}-linux-gnu-gcc",
         CFLAGS=["-std=gnu11", "-O2", "-D_GNU_SOURCE", *WARNINGS],
         CPPDEFINES={},
         LINKFLAGS=[],
         CCCOMSTR="compiling $SOURCE",
     )
-    folder = objects / isa
+
+
+def validation_programs(isa):
+    """Apart from the others, which go into every guest and so move its numbers."""
+    guest, folder = for_guests(isa), objects / isa
+    part = compiled(guest.Object, "workloads/validation/latencies.c", folder=folder)
+    program = guest.Program(str(folder / "latencies"), part, LINKFLAGS=["-static"])
+    publish(for_isa("validation-programs", isa), program)
+
+
+def guest_programs(isa):
+    guest, folder = for_guests(isa), objects / isa
     init = compiled(guest.Object, "guest/init/*.c", f"guest/init/{isa}/*.c", folder=folder)
     programs = guest.Program(str(folder / "init"), init, LINKFLAGS=["-s", "-static"])
     for source in source_files("workloads/src/*.c", f"workloads/src/{isa}/*.c"):
@@ -142,6 +153,8 @@ RULES = {
     "model-tests": model_tests,
     "linux-x86_64": lambda: target("linux-x86_64", [], lambda: linux.build(lock, "x86_64")),
     "guest-programs-x86_64": lambda: guest_programs("x86_64"),
+    "validation-programs": lambda: validation_programs("aarch64"),
+    "validation-programs-x86_64": lambda: validation_programs("x86_64"),
 }
 names = list(COMMAND_LINE_TARGETS) or list(RULES)
 # These are built only for those who ask.

@@ -46,6 +46,9 @@ class Ledger {
         now_ = later;
     }
 
+    // For one who has kept the clock for a while, and has counted each of its cycles.
+    void resume_at(Cycle cycle) { now_ = cycle; }
+
     // Waits for a result that is ready at `ready`, the cycle in which it can retire.
     void await(Cycle ready, Metric cause) { wait(ready - 1, cause); }
 

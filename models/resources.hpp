@@ -51,7 +51,7 @@ class Stage {
     void hold(Cycle until) { next_ = std::max(next_, until << fraction_bits); }
 
     Cycle pass(Cycle earliest) {
-        const uint64_t place = std::max(next_, earliest << fraction_bits);
+        const uint64_t place = std::max(opaque(next_), opaque(earliest << fraction_bits));
         next_ = place + step_;
         return place >> fraction_bits;
     }
@@ -95,10 +95,14 @@ class Ring {
     // The entry whose place the next one takes.
     const Entry& oldest() const { return *oldest_; }
 
-    void push(const Entry& entry) {
-        *oldest_ = entry;
-        if (++oldest_ == entries_.data() + entries_.size()) [[unlikely]]
-            oldest_ = entries_.data();
+    void push(const Entry& entry) { push(oldest_, entry); }
+
+    // For a caller that keeps the position itself for a while.
+    Entry*& position() { return oldest_; }
+    void push(Entry*& position, const Entry& entry) {
+        *position = entry;
+        if (++position == entries_.data() + entries_.size()) [[unlikely]]
+            position = entries_.data();
     }
 
   private:

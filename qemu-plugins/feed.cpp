@@ -35,6 +35,7 @@ Feed::Feed(const std::string& folder, const Parameters& parameters)
       folder_(folder),
       frequency_(parameters.number("core.frequency")),
       is_checking_(parameters.flag("check")),
+      is_interactive_(parameters.flag("interactive")),
       memory_(guest_ram()),
       output_(folder + "/stdout.txt", std::ios::binary),
       machine_(parameters, isa_of(parameters), memory_, output_),
@@ -46,6 +47,7 @@ Feed::Feed(const std::string& folder, const Parameters& parameters)
         std::ifstream symbols{folder + "/symbols.txt"};
         machine_.explain(Symbols{symbols});
     }
+    if (parameters.flag("trace.walks")) machine_.log_walks();
     // With the monitor they differ only in it, and so share the core.
     const std::vector<Parameters> riders = read_parameter_list(folder + "/riders.json");
     if (parameters.flag("bus_monitor")) {
@@ -167,8 +169,19 @@ void Feed::snoop_dma(PhysAddr address, uint64_t bytes) {
     }
 }
 
+// A guest that waits for a person idles at about the host's pace. Returns how far it may go.
+int64_t Feed::await_keys(int64_t deadline) const {
+    constexpr int64_t millisecond = 1'000'000;
+    constexpr int64_t longest = 10 * millisecond;
+    const int64_t wait = deadline < 0 ? longest : std::min(deadline - nanoseconds(), longest);
+    if (machine_.is_timing() && wait >= millisecond)
+        qemu_plugin_await_host(static_cast<int>(wait / millisecond));
+    return nanoseconds() + wait;
+}
+
 void Feed::idle_until(int64_t nanoseconds) {
     end_block(*pc_);
+    if (is_interactive_) nanoseconds = await_keys(nanoseconds);
     // QEMU asks again if this step of the monitor does not wake the processor.
     if (monitor_ && monitor_->due() < (nanoseconds < 0 ? ~Cycle{0} : cycle_at(nanoseconds))) {
         machine_.idle_until(monitor_->due());

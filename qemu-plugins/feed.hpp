@@ -39,6 +39,10 @@ class Feed {
     void forget_blocks();
 
     [[gnu::always_inline]] void begin_block(const Block& block) {
+        // Its records reach the host's cache while the last block is timed and this one runs.
+        __builtin_prefetch(block.instructions.data());
+        __builtin_prefetch(block.instructions.data() + 4);
+        __builtin_prefetch(block.instructions.data() + 8);
         end_block(*pc_);
         pending_ = &block;
         pending_pc_ = *pc_;
@@ -118,6 +122,7 @@ class Feed {
     [[gnu::noinline]] void time_riders(const BlockRun& run);
     [[gnu::noinline]] void run_monitor();
     const Instruction* end_block_before(uint64_t pc);
+    int64_t await_keys(int64_t deadline) const;
     Cycle cycle_at(int64_t nanoseconds) const;
 
     const Block* pending_ = nullptr;
@@ -132,6 +137,7 @@ class Feed {
     std::string folder_;
     uint64_t frequency_;
     bool is_checking_;
+    bool is_interactive_;
     PhysicalMemory memory_;
     std::ofstream output_;
     Machine machine_;

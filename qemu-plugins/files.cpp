@@ -31,12 +31,33 @@ Json events_of(const Timeline& timeline) {
     return rows;
 }
 
+Json steps_of(const WalkLog::Walk& walk) {
+    constexpr std::array kinds = {"reference", "walk_cache", "nested_tlb"};
+    Json rows = Json::array();
+    for (const WalkLog::Step& step : walk.steps) {
+        rows.push_back({kinds[static_cast<size_t>(step.kind)], step.is_nested, step.shift,
+                        step.input, step.entry, step.output, name_of(step.source), step.cycles});
+    }
+    return rows;
+}
+
+Json walks_of(const WalkLog& log) {
+    Json rows = Json::array();
+    for (const WalkLog::Walk& walk : log.walks()) {
+        const Json physical = walk.result ? Json(walk.result->apply(walk.address.value)) : Json();
+        rows.push_back({walk.address.value, walk.is_fetch, physical,
+                        walk.result ? walk.result->shift : 0, walk.cycles, steps_of(walk)});
+    }
+    return rows;
+}
+
 Json describe(Machine& machine) {
     Json result = report(machine.recorder());
     if (const Profiler* profiler = machine.profiler()) {
         result["stacks"] = stacks_of(*profiler);
         result["timeline"] = events_of(machine.timeline());
     }
+    if (const auto& log = machine.walk_log()) result["walks"] = walks_of(*log);
     if (const Checker* checker = machine.checker()) {
         const Checker::Summary& summary = checker->summary();
         result["check"] = {{"accesses", summary.accesses},

@@ -17,7 +17,7 @@ from trapsim.config.point import Point, resolve
 from trapsim.config.values import MIB
 from trapsim.config.workload import load_workload
 from trapsim.errors import tail
-from trapsim.guest import Boot
+from trapsim.guest.boot import Boot
 from trapsim.processes import child
 
 SOURCES = Path(__file__).parent / "bare"

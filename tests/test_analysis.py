@@ -14,7 +14,10 @@ import pytest
 from trapsim.commands.report import report
 from trapsim.config.metrics import all_metrics
 from trapsim.errors import InputError
-from trapsim.results import STATS_COLUMNS, result_folder, write_csv, write_manifest
+from trapsim.results.csv_files import write_csv
+from trapsim.results.folder import result_folder
+from trapsim.results.manifest import write_manifest
+from trapsim.results.stats import STATS_COLUMNS
 from trapsim_analysis import FolderError, confidence_interval, explain, load, mpki, overhead, totals
 from trapsim_analysis.stats import GROUP_OF, LEVELS, per_operation
 

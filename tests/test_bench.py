@@ -8,12 +8,12 @@ from conftest import SMALL, trapsim
 from trapsim.commands import bench, bench_sweeps
 
 
-def test_bench_gives_three_speeds_a_workload(monkeypatch, capsys):
+def test_bench_gives_four_speeds_a_workload(monkeypatch, capsys):
     monkeypatch.setattr(bench, "WORKLOADS", {"pipe": {"workload.percent": 1}})
     bench.bench("native", SMALL, repeats=1, as_json=True)
     (row,) = json.loads(capsys.readouterr().out)
     assert (row.pop("workload"), row.pop("isa")) == ("pipe", "aarch64")
-    assert set(row) == {"mips", "peer_mips", "ceiling_mips"}
+    assert set(row) == {"mips", "simple_mips", "peer_mips", "ceiling_mips"}
     assert all(speed > 0 for speed in row.values())
 
 
@@ -40,6 +40,7 @@ def test_the_first_platforms_rows_keep_their_names_and_a_setting_keeps_to_it(mon
     bench.bench(None, {}, repeats=1, as_json=True)
     assert [tuple(row.values()) for row in json.loads(capsys.readouterr().out)] == [
         ("pipe", "aarch64", "native"),
+        ("pipe/aarch64/kvm", "aarch64", "kvm"),
         ("pipe/x86_64/native", "x86_64", "native"),
         ("pipe/x86_64/kvm", "x86_64", "kvm"),
     ]
@@ -49,7 +50,7 @@ def test_the_first_platforms_rows_keep_their_names_and_a_setting_keeps_to_it(mon
 
 def test_the_case_that_is_heavy_in_exits_comes_last_and_runs_once(monkeypatch, capsys):
     monkeypatch.setattr(bench, "WORKLOADS", {"untar": {}})
-    monkeypatch.setattr(bench, "PLATFORMS", bench.PLATFORMS[1:])
+    monkeypatch.setattr(bench, "PLATFORMS", bench.PLATFORMS[2:])
     monkeypatch.setattr(bench, "_measure", lambda point, built, repeats: {"runs": repeats})
     bench.bench(None, {}, repeats=3, as_json=True)
     *_, plain, heavy = json.loads(capsys.readouterr().out)

@@ -32,7 +32,7 @@ from trapsim.backends.qemu import TARGETS
 from trapsim.build.targets import ensure_for
 from trapsim.config.point import resolve
 from trapsim.config.workload import load_workload
-from trapsim.guest import prepare_boot
+from trapsim.guest.boot import prepare_boot
 point = resolve("kvm", load_workload(sys.argv[2]), sys.argv[3], {})
 prepare_boot(point, ensure_for(point.machine.isa, *TARGETS), pathlib.Path(sys.argv[1]))
 """
@@ -138,6 +138,17 @@ def test_in_a_bare_root_every_library_is_found(in_bare_root, bundle):
     assert "/opt/a bundle/lib/libsystemc" in result.stdout
     assert "not found" not in result.stdout
     assert "cannot open" not in result.stderr
+
+
+def test_in_a_bare_root_a_lab_runs(in_bare_root):
+    script = "import os, sys\nos.putenv('TRAPSIM_LABS', 'short')\n"
+    script += "os.execv(sys.argv[1], sys.argv[1:])"
+    result = in_bare_root(
+        "trapsim-python", "-c", script, "/usr/bin/python3", "/opt/a bundle/labs/5_granularity.py"
+    )
+    assert result.returncode == 0, result.stderr
+    assert "4 of 4 points" in result.stderr
+    assert "Exercise 5f has no answer yet" in result.stdout
 
 
 def test_a_left_out_workload_is_refused_with_the_reason(in_bare_root, bare_root):

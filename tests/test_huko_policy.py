@@ -16,7 +16,7 @@ from trapsim.config.script import load_script
 from trapsim.config.system import load_system
 from trapsim.config.workload import load_workload
 from trapsim.errors import InputError
-from trapsim.riding import can_ride
+from trapsim.sweeps.riding import can_ride
 
 ROOT = Path(__file__).parents[1]
 HOST = ROOT / "guest/huko/overlay/trapsim/huko/host"

@@ -19,7 +19,16 @@ from trapsim.build.upstream import linux_tarball, qemu_tarball
 from trapsim.paths import ROOT
 
 # What no installed copy reads. Every other tracked file must be in the wheel.
-FOR_DEVELOPERS = {".ci", "docs", "tests", "sim", "README.md", "Containerfile"}
+FOR_DEVELOPERS = {
+    ".ci",
+    "docs",
+    "examples",
+    "tests",
+    "sim",
+    "README.md",
+    "Containerfile",
+    "CITATION.cff",
+}
 FOR_DEVELOPERS |= {".clang-format", ".clang-tidy", ".dockerignore", ".gitattributes", ".gitignore"}
 SHORT_RUN = ["run", "--system=native", "--workload=stat", "--set=workload.percent=1"]
 # The build tools and the dependencies are the ones that run these tests.

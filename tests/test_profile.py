@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from trapsim.build.targets import ensure
-from trapsim.symbols import _program_lines
+from trapsim.guest.symbols import _program_lines
 
 SHORT = {"workload.percent": 4}
 

@@ -8,8 +8,8 @@ import pytest
 
 from conftest import SMALL
 from test_analysis import make_folder, plain
-from trapsim import cli
 from trapsim.bundle.papers import without_workloads
+from trapsim.cli import studies
 from trapsim.config import files
 from trapsim.config.paper import Paper, load_paper, points_of
 from trapsim.errors import InputError
@@ -26,7 +26,7 @@ def reproduction(command):
     for experiment in table["experiments"].values():
         experiment["quick"]["settings"] |= SMALL | {"workload.percent": 3}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cli, "load_paper", {"hypernel": Paper.model_validate(table)}.get)
+        patch.setattr(studies, "load_paper", {"hypernel": Paper.model_validate(table)}.get)
         return command("reproduce", "hypernel", "--quick")
 
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import pytest
 
-from trapsim import riding
 from trapsim.config.point import resolve
 from trapsim.config.workload import load_workload
 from trapsim.simulate import simulate
+from trapsim.sweeps import riding
 
 WORD = {"hypernel.granularity": "word"}
 

@@ -20,12 +20,14 @@ from distributed import Client
 
 from conftest import TRAPSIM, options, trapsim
 from test_failures import processes_in, wait_until
-from trapsim import load, results, totals
+from trapsim import load, totals
 from trapsim.backends.qemu import TARGETS
 from trapsim.build import targets
 from trapsim.config.point import resolve
 from trapsim.config.workload import load_workload
 from trapsim.errors import TrapsimError
+from trapsim.results.folder import result_folder
+from trapsim.results.manifest import write_manifest
 from trapsim.sweeps.inputs import Inputs
 from trapsim.sweeps.task import Task, execute
 
@@ -188,10 +190,10 @@ def test_a_sweep_is_widened_in_place_and_narrowed_only_by_force(reference, copy)
 @pytest.mark.parametrize("step", range(5))
 def test_replacing_a_result_is_finished_after_a_kill(tmp_path, monkeypatch, step):
     def write(text):
-        with results.result_folder(tmp_path, force=True) as folder:
+        with result_folder(tmp_path, force=True) as folder:
             for name in ("a", "b", text):
                 (folder / name).write_text(text)
-            results.write_manifest(folder, {"versions": {"trapsim": "0"}})
+            write_manifest(folder, {"versions": {"trapsim": "0"}})
 
     def rename(source, target, steps=iter(range(5))):  # noqa: B008
         return sys.exit() if next(steps) == step else os.rename(source, target)  # noqa: PTH104
@@ -200,7 +202,7 @@ def test_replacing_a_result_is_finished_after_a_kill(tmp_path, monkeypatch, step
     with monkeypatch.context() as patched, pytest.raises(SystemExit):
         patched.setattr(Path, "rename", rename)
         write("new")
-    with pytest.raises(TrapsimError, match="already holds"), results.result_folder(tmp_path, False):
+    with pytest.raises(TrapsimError, match="already holds"), result_folder(tmp_path, False):
         pass
     whole = "new" if step else "old"
     assert [(tmp_path / name).read_text() for name in ("a", "b", whole)] == [whole] * 3

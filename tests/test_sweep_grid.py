@@ -16,10 +16,10 @@ from trapsim.cli import app
 from trapsim.config.experiment import experiment_of
 from trapsim.config.point import Window, resolve
 from trapsim.errors import InputError
-from trapsim.riding import MOST_RIDERS
 from trapsim.sweeps.grid import grid_of
 from trapsim.sweeps.inputs import Inputs, files_hash
 from trapsim.sweeps.plan import batches_of, jobs_of
+from trapsim.sweeps.riding import MOST_RIDERS
 from trapsim.sweeps.store import Record, Store
 
 SWEEP = ["sweep", "--system", "native", "--workload", "stat"]

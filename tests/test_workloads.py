@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from conftest import SMALL, trapsim
-from trapsim.results import STATS_COLUMNS
+from trapsim.results.stats import STATS_COLUMNS
 
 
 def test_a_workload_of_packages_files_and_commands(run, tmp_path):

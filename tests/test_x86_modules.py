@@ -6,10 +6,10 @@ import re
 import pytest
 
 from conftest import options, trapsim
-from trapsim import guest_x86
 from trapsim.build.targets import ensure
 from trapsim.config.point import resolve
 from trapsim.config.workload import Workload, load_workload
+from trapsim.guest import x86 as guest_x86
 
 MACHINE = "--machine=nehalem"
 SMALL = {"memory.size": "128M", "memory.touched": 0, "vm.page_size": "2M", "disk.size": "32M"}

@@ -14,7 +14,7 @@ from trapsim.config.point import resolve
 from trapsim.config.system import Counter, System, load_system
 from trapsim.config.workload import Workload, load_workload, workload_of_program
 from trapsim.errors import InputError
-from trapsim.results import write_stats
+from trapsim.results.stats import write_stats
 from trapsim.simulate import Run
 from trapsim.sweeps.grid import grid_of
 from trapsim_analysis.stats import read_stats

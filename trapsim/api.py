@@ -11,7 +11,7 @@ from trapsim.commands.run import record_point, warn_of_idle_settings, warn_of_od
 from trapsim.commands.sweep import warn_of_sweep
 from trapsim.config.experiment import experiment_of
 from trapsim.config.values import Value
-from trapsim.results import default_folder
+from trapsim.results.folder import default_folder
 from trapsim.sweeps.driver import run_sweep
 from trapsim.sweeps.grid import grid_of
 from trapsim_analysis.loading import load

@@ -23,14 +23,18 @@ def child(
     environment: Mapping[str, str] | None = None,
     keep_open: Sequence[int] = (),
     own_group: bool = True,
+    is_piped: bool = False,
 ) -> Iterator["subprocess.Popen[bytes]"]:
-    """Start a command, and on leaving end it, with its whole group if it has its own."""
+    """Start a command, and on leaving end it, with its whole group if it has its own.
+
+    With `is_piped` its input and output are pipes, and only its errors go to `output`.
+    """
     try:
         process = subprocess.Popen(
             # The signal covers the one exit that cannot clean up: SIGKILL to trapsim.
             ["setpriv", "--pdeathsig", "TERM", "--", *command],
-            stdin=subprocess.DEVNULL,
-            stdout=output,
+            stdin=subprocess.PIPE if is_piped else subprocess.DEVNULL,
+            stdout=subprocess.PIPE if is_piped else output,
             stderr=output,
             cwd=cwd,
             env=environment,

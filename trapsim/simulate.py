@@ -16,10 +16,10 @@ from trapsim.backends.outcome import Account, Outcome
 from trapsim.build.cache import Artifact, file_hash
 from trapsim.build.steps import cores
 from trapsim.build.targets import TARGETS, ensure_for, for_isa
-from trapsim.config.point import Point
+from trapsim.config.point import UNTIMED, Point
 from trapsim.config.script import load_script
 from trapsim.errors import TrapsimError, tail
-from trapsim.guest import prepare_boot
+from trapsim.guest.boot import prepare_boot
 from trapsim.processes import child
 
 POLL_SECONDS = 0.02
@@ -95,7 +95,8 @@ def _fault_of(run: Run) -> str | None:
         )
     if outcome.open_region is not None:
         return f"the region '{outcome.open_region}' was never closed."
-    if outcome.region_instructions < (wanted := window.skip + window.warmup + window.measure):
+    wanted = 0 if window == UNTIMED else window.skip + window.warmup + window.measure
+    if outcome.region_instructions < wanted:
         return (
             f"it ran {outcome.region_instructions:,} instructions, and the window needs {wanted:,}."
         )

@@ -47,14 +47,18 @@ COLUMNS = (
 )
 
 
+def as_overhead(value: float, unit: str) -> float:
+    """A ratio as extra time, in percent. Any other unit stays as it is."""
+    if unit == "relative":
+        return 100 * (1 / value - 1)
+    return 100 * (value - 1) if unit == "slowdown" else value
+
+
 def is_close(
     published: float, simulated: float, relation: str = "=", unit: str = "overhead_pct"
 ) -> bool:
     """Within a quarter of the published overhead, or within 2 points, or under an upper bound."""
-    if unit == "slowdown":
-        published, simulated = 100 * (published - 1), 100 * (simulated - 1)
-    elif unit == "relative":
-        published, simulated = 100 * (1 / published - 1), 100 * (1 / simulated - 1)
+    published, simulated = as_overhead(published, unit), as_overhead(simulated, unit)
     distance = simulated - published if relation == "<" else abs(simulated - published)
     return distance <= max(CLOSE_POINTS, CLOSE_SHARE * abs(published))
 

@@ -175,8 +175,7 @@ void
 Recording::fetching(Addr pc)
 {
     catchUp();
-    if (recorder.has_monitors())
-        recorder.enter_code({pc});
+    recorder.enter_code({pc});
 }
 
 void

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "models/core/instruction.hpp"
+#include "models/core/tournament.hpp"
 #include "models/parameters.hpp"
 
 namespace trapsim {
@@ -21,8 +22,8 @@ class BranchPredictor {
     explicit BranchPredictor(const Parameters& parameters)
         : counter_mask_(parameters.number("branch.counters") - 1),
           history_mask_(low_bits(parameters.number("branch.history_bits"))),
-          local_(counter_mask_ + 1),
-          global_(counter_mask_ + 1),
+          local_(counter_mask_ + 1, tournament::new_local),
+          global_(counter_mask_ + 1, tournament::new_global),
           targets_(parameters.number("branch.targets")),
           indirect_targets_(parameters.number("branch.indirect_targets")),
           returns_(parameters.number("branch.return_stack")) {}
@@ -52,37 +53,16 @@ class BranchPredictor {
     }
 
   private:
-    // Two-bit counters. Wider than a byte, which the compiler would have to assume aliases all.
-    struct Counter {
-        uint16_t value = 1;
-
-        bool is_high() const { return value > 1; }
-        void train(bool up) {
-            constexpr uint16_t transitions = 0b11'11'10'01'10'01'00'00;
-            value = (transitions >> ((up ? 8 : 0) + value * 2)) & 3;
-        }
-    };
-    struct Local {
-        Counter taken;
-        Counter prefers_global;
-    };
     struct Target {
         VirtAddr branch;
         VirtAddr target;
     };
 
     bool resolve_direction(uint64_t key, bool taken) {
-        Local& local = local_[key & counter_mask_];
-        Counter& global = global_[(key ^ history_) & counter_mask_];
-        const bool by_global = global.is_high();
-        const bool by_local = local.taken.is_high();
-        const bool prediction = local.prefers_global.is_high() ? by_global : by_local;
-        if (by_global != by_local) [[unlikely]]
-            local.prefers_global.train(by_global == taken);
-        local.taken.train(taken);
-        global.train(taken);
-        history_ = (history_ << 1 | (taken ? 1 : 0)) & history_mask_;
-        return prediction == taken;
+        tournament::Local& local = local_[key & counter_mask_];
+        tournament::Global& global = global_[(key ^ history_) & counter_mask_];
+        history_ = (history_ << 1 | uint64_t{taken}) & history_mask_;
+        return tournament::resolve(local, global, taken);
     }
 
     // The path's entry overrides the last target, and is made only when that was wrong.
@@ -119,8 +99,8 @@ class BranchPredictor {
     uint64_t history_ = 0;
     uint64_t path_ = 0;
     size_t top_ = 0;
-    std::vector<Local> local_;
-    std::vector<Counter> global_;
+    std::vector<tournament::Local> local_;
+    std::vector<tournament::Global> global_;
     std::vector<Target> targets_;
     std::vector<Target> indirect_targets_;
     std::vector<VirtAddr> returns_;

@@ -62,7 +62,7 @@ class Core {
                                            std::span<const Access> accesses);
 
     // What such an instruction does to the front end, once it has retired.
-    void after_oldest(const Instruction& instruction);
+    [[gnu::noinline]] void after_oldest(const Instruction& instruction);
 
     Ledger& ledger_;
     FrontEnd front_;

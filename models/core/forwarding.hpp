@@ -33,9 +33,13 @@ class Forwarding {
         Overlap overlap;
         for_each_word(load, [&](uint64_t word, uint64_t bytes) {
             const Word& queued = words_[word % words_.size()];
-            const uint64_t found =
-                queued.word == word && queued.drained > time ? queued.bytes & bytes : 0;
-            if (found != 0) overlap.data_ready = std::max(overlap.data_ready, queued.data_ready);
+            if (queued.word != word) {
+                overlap.is_whole = false;
+                return;
+            }
+            const uint64_t found = queued.bytes & bytes & -uint64_t{queued.drained > time};
+            overlap.data_ready =
+                std::max(overlap.data_ready, queued.data_ready & -Cycle{found != 0});
             overlap.is_whole &= found == bytes;
         });
         return overlap;
@@ -55,8 +59,10 @@ class Forwarding {
     template <typename Visit>
     static void for_each_word(const Access& access, Visit visit) {
         const uint64_t offset = access.address.value % 8;
-        const uint64_t bytes = ~uint64_t{0} >> (64 - access.bytes);
         uint64_t word = access.address.value / 8;
+        if (offset + access.bytes <= 8) [[likely]]
+            return visit(word, low_bits(access.bytes) << offset);
+        const uint64_t bytes = ~uint64_t{0} >> (64 - access.bytes);
         visit(word, (bytes << offset) & whole_word);
         for (uint64_t rest = bytes >> (8 - offset); rest != 0; rest >>= 8)
             visit(++word, rest & whole_word);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "models/core/branch_predictor.hpp"
+#include "models/core/pace.hpp"
 #include "models/mmu/mmu.hpp"
 
 namespace trapsim {
@@ -19,18 +20,19 @@ class FrontEnd {
           late_target_cycles_(parameters.number("branch.late_target_cycles")),
           predictor_(parameters) {}
 
-    void fetch(VirtAddr pc, const BlockRun& run) {
-        if (pc.line() == line_) return;
-        line_ = pc.line();
-        fetch_line(pc, run.block.actual_address);
+    Pace pace() { return {ledger_, dispatch_}; }
+
+    bool has_fetched(VirtAddr pc) const { return pc.line() == line_; }
+
+    void fetch(Pace& pace, VirtAddr pc, const BlockRun& run) {
+        if (!has_fetched(pc)) fetch_line(pace, pc, run);
     }
 
     // The end of a branch may lie in a line that no later instruction fetches.
-    void fetch_end(const Instruction& branch, VirtAddr pc, const BlockRun& run) {
+    void fetch_end(Pace& pace, const Instruction& branch, VirtAddr pc, const BlockRun& run) {
         const VirtAddr last = pc + (branch.length - 1);
-        if (last.line() == line_) [[likely]]
-            return;
-        fetch_straddled(last, last.page() == run.pc.page() ? run.block.actual_address : unmapped);
+        if (!has_fetched(last)) [[unlikely]]
+            fetch_line(pace, last, run, last.page() == run.pc.page());
     }
 
     // Holds dispatch until then, without charging: an older instruction is what it waits for.
@@ -41,20 +43,19 @@ class FrontEnd {
         ledger_.wait(until, cause);
     }
 
-    Cycle dispatch(Cycle earliest) { return dispatch_.pass(earliest); }
-
     // For a branch that has just been dispatched, and whose outcome is known at `resolved`.
-    void redirect(const Instruction& branch, VirtAddr pc, VirtAddr next, Cycle resolved) {
+    void redirect(Pace& pace, const Instruction& branch, VirtAddr pc, VirtAddr next,
+                  Cycle resolved) {
         ledger_.count(Metric::branches);
         const BranchPredictor::Outcome outcome = predictor_.resolve(branch, pc, next);
         if (outcome == BranchPredictor::Outcome::mispredicted) {
             ledger_.count(Metric::branch_mispredictions);
-            stall(resolved + mispredict_cycles_, Metric::cycles_branch);
+            pace.stall(resolved + mispredict_cycles_, Metric::cycles_branch);
         } else if (outcome == BranchPredictor::Outcome::late_target) {
-            ledger_.wait(dispatch_.next_cycle(), Metric::cycles_dispatch);
-            stall(dispatch_.next_cycle() + late_target_cycles_, Metric::cycles_branch);
+            pace.wait(pace.dispatch.next_cycle(), Metric::cycles_dispatch);
+            pace.stall(pace.dispatch.next_cycle() + late_target_cycles_, Metric::cycles_branch);
         } else if (next != pc + branch.length) {
-            hold(taken_branches_.pass(dispatch_.next_cycle()));
+            pace.dispatch.hold(taken_branches_.pass(pace.dispatch.next_cycle()));
         }
     }
 
@@ -62,21 +63,26 @@ class FrontEnd {
     void refetch() { line_ = CacheLine::none; }
 
   private:
-    [[gnu::noinline]] void fetch_straddled(VirtAddr last, PhysAddr actual) {
-        line_ = last.line();
-        fetch_line(last, actual);
+    // The functional machine tells only where a block's first page is.
+    void fetch_line(Pace& pace, VirtAddr pc, const BlockRun& run, bool is_placed = true) {
+        line_ = pc.line();
+        const Cycle start = pace.dispatch.next_cycle();
+        pace.wait(start, Metric::cycles_dispatch);
+        const Translation* page = mmu_.recent_code(pc);
+        const Cycle fetched =
+            page != nullptr
+                ? caches_.fetch({page->apply(pc.value)}, std::max(start, page->ready))
+                : pace.pause([&] {
+                      return fetch_any(pc, is_placed ? run.block.actual_address : unmapped, start);
+                  });
+        pace.stall(fetched, Metric::cycles_fetch);
     }
 
-    void fetch_line(VirtAddr pc, PhysAddr actual) {
-        ledger_.wait(dispatch_.next_cycle(), Metric::cycles_dispatch);
-        Cycle time = dispatch_.next_cycle();
+    [[gnu::noinline]] Cycle fetch_any(VirtAddr pc, PhysAddr actual, Cycle time) {
         const Translation& page = mmu_.translate_code(pc, actual, time);
-        if (page.type == MemoryType::cached) [[likely]] {
-            time = caches_.fetch({page.apply(pc.value)}, time);
-        } else {
-            time = caches_.access_uncached(page.type, false, time).ready;
-        }
-        stall(time, Metric::cycles_fetch);
+        return page.type == MemoryType::cached
+                   ? caches_.fetch({page.apply(pc.value)}, time)
+                   : caches_.access_uncached(page.type, false, time).ready;
     }
 
     Ledger& ledger_;

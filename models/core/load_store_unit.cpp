@@ -3,8 +3,8 @@
 
 namespace trapsim {
 
-Cycle LoadStoreUnit::load_in_order(const Instruction& instruction, const Access& access,
-                                   const Placement& placement, Cycle time) {
+Cycle LoadStoreUnit::load_any(const Instruction& instruction, const Access& access, Cycle time) {
+    const Placement placement = place(instruction, access, rights::read, time);
     if (instruction.has(flag::acquire)) {
         ledger_.wait(released_.ready, released_.source);
         time = std::max(time, released_.ready);
@@ -12,11 +12,40 @@ Cycle LoadStoreUnit::load_in_order(const Instruction& instruction, const Access&
     // A device is never read ahead of an older instruction.
     if (placement.type == MemoryType::device) time = drain(std::max(time, ledger_.now()));
 
-    const Cycle ready = placement.type == MemoryType::cached
-                            ? load_cached(access, placement, time)
-                            : await(caches_.access_uncached(placement.type, false, time), time);
+    Cycle ready = 0;
+    if (placement.type == MemoryType::cached) {
+        Response response = caches_.read(placement.lines[0], time);
+        if (placement.is_split)
+            response = later(response, caches_.read(placement.lines[1], time + 1));
+        ready = complete(ledger_, access, response, time);
+    } else {
+        ready = await(ledger_, caches_.access_uncached(placement.type, false, time), time);
+    }
     if (instruction.has(flag::acquire)) fence_loads(ready);
     return ready;
+}
+
+Cycle LoadStoreUnit::place_any(const Instruction& store, const Access& access, Cycle time) {
+    placed_ = place(store, access, rights::write, time);
+    return time;
+}
+
+Cycle LoadStoreUnit::commit(const Instruction& instruction, const Access& access,
+                            const Placement& placement, Cycle data_ready) {
+    enqueue(access, write(instruction, access, placement, ledger_.now()), ledger_.now(),
+            data_ready);
+    if (instruction.has(flag::release)) released_ = drained_;
+    return drained_.ready;
+}
+
+Response LoadStoreUnit::write(const Instruction& instruction, const Access& access,
+                              const Placement& placement, Cycle time) {
+    if (placement.type != MemoryType::cached)
+        return write_uncached(instruction, access, placement, time);
+    if (instruction.kind == Kind::zero_line) return caches_.zero(placement.lines[0], time);
+    const Response response = caches_.write(placement.lines[0], time);
+    return placement.is_split ? later(response, caches_.write(placement.lines[1], time + 1))
+                              : response;
 }
 
 Response LoadStoreUnit::write_uncached(const Instruction& instruction, const Access& access,
@@ -40,7 +69,7 @@ Cycle LoadStoreUnit::atomic(const Instruction& instruction, const Access& access
     ledger_.count(Metric::stores);
     const Placement placement = place(instruction, access, rights::write, time);
     if (instruction.has(flag::release)) time = drain(time);
-    return await(write(instruction, access, placement, time), time);
+    return await(ledger_, write(instruction, access, placement, time), time);
 }
 
 }  // namespace trapsim

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "models/core/forwarding.hpp"
+#include "models/core/pace.hpp"
 #include "models/mmu/mmu.hpp"
 
 namespace trapsim {
@@ -51,14 +52,31 @@ class LoadStoreUnit {
     }
 
     // Returns when the value is ready.
-    Cycle load(const Instruction& instruction, const Access& access, Cycle time) {
+    Cycle load(Pace& pace, const Instruction& instruction, const Access& access, Cycle time) {
         ledger_.count(Metric::loads);
         time = std::max(time, loads_wait_for_);
-        const Placement placement = place(instruction, access, rights::read, time);
-        if (placement.type != MemoryType::cached || instruction.has(flag::acquire)) [[unlikely]] {
-            return load_in_order(instruction, access, placement, time);
+        const Translation* page = plain_page(instruction, access, rights::read);
+        if (page == nullptr) [[unlikely]]
+            return pace.pause([&] { return load_any(instruction, access, time); });
+        time = std::max(time, page->ready);
+        return complete(pace, access, caches_.read({page->apply(access.address.value)}, time),
+                        time);
+    }
+
+    // `retire` is given the time of the store's translation, and returns when its data is ready.
+    template <typename Retire>
+    void store(Pace& pace, const Instruction& instruction, const Access& access, Cycle time,
+               Retire retire) {
+        const Translation* page = plain_page(instruction, access, rights::write);
+        if (page == nullptr) [[unlikely]] {
+            const Cycle data_ready =
+                retire(pace.pause([&] { return place_any(instruction, access, time); }));
+            pace.pause([&] { return commit(instruction, access, placed_, data_ready); });
+            return;
         }
-        return load_cached(access, placement, time);
+        const Cycle data_ready = retire(std::max(time, page->ready));
+        enqueue(access, caches_.write({page->apply(access.address.value)}, pace.now()), pace.now(),
+                data_ready);
     }
 
     // Starts to read one line of a range, and does not wait for it.
@@ -72,16 +90,9 @@ class LoadStoreUnit {
     // When the store queue next has room, and what its oldest store is waiting for.
     const Response& room() const { return queue_.oldest(); }
 
-    // A retired store leaves for the cache. Misses overlap, but stores complete in order.
-    void commit(const Instruction& instruction, const Access& access, const Placement& placement,
-                Cycle data_ready) {
-        ledger_.count(Metric::stores);
-        Response written = write(instruction, access, placement, ledger_.now());
-        if (written.ready > drained_.ready) drained_ = written;
-        queue_.push(drained_);
-        if (instruction.has(flag::release)) released_ = drained_;
-        forwarding_.record(access, ledger_.now(), data_ready, drained_.ready);
-    }
+    // A retired store leaves for the cache. Returns when it is done.
+    [[gnu::noinline]] Cycle commit(const Instruction& instruction, const Access& access,
+                                   const Placement& placement, Cycle data_ready);
 
     // A write that returns a result, and so completes before it retires.
     Cycle atomic(const Instruction& instruction, const Access& access, Cycle time);
@@ -102,12 +113,29 @@ class LoadStoreUnit {
     }
 
   private:
-    Cycle load_cached(const Access& access, const Placement& placement, Cycle time) {
-        Response response = caches_.read(placement.lines[0], time);
-        if (placement.is_split) [[unlikely]]
-            response = later(response, caches_.read(placement.lines[1], time + 1));
+    // The page of an ordinary access to one line of cached memory, if it takes no search.
+    const Translation* plain_page(const Instruction& instruction, const Access& access,
+                                  Rights wanted) {
+        if (instruction.has(flag::acquire | flag::release | flag::as_user) ||
+            instruction.kind == Kind::zero_line ||
+            access.address.value % line_bytes + access.bytes > line_bytes) [[unlikely]]
+            return nullptr;
+        return mmu_.recent_data(access.address, wanted);
+    }
+
+    // Misses overlap, but stores complete in order.
+    void enqueue(const Access& access, Response written, Cycle now, Cycle data_ready) {
+        ledger_.count(Metric::stores);
+        const Response drained = later(drained_, written);
+        drained_ = drained;
+        queue_.push(drained);
+        forwarding_.record(access, now, data_ready, drained.ready);
+    }
+
+    // `clock` is the ledger, or a Pace.
+    Cycle complete(auto& clock, const Access& access, Response response, Cycle time) {
         if (drained_.ready > time) response = forward(access, response, time);
-        return await(response, time);
+        return await(clock, response, time);
     }
 
     Response forward(const Access& access, Response from_cache, Cycle time) const {
@@ -117,33 +145,25 @@ class LoadStoreUnit {
         return stored.is_whole ? forwarded : later(forwarded, from_cache);
     }
 
-    Cycle await(Response response, Cycle start) {
+    Cycle await(auto& clock, Response response, Cycle start) const {
         if (response.source != Metric::cycles_l1d) [[unlikely]] {
-            ledger_.await(start + caches_.l1d_latency(), Metric::cycles_l1d);
-            ledger_.await(response.ready, response.source);
+            clock.await(start + caches_.l1d_latency(), Metric::cycles_l1d);
+            clock.await(response.ready, response.source);
         } else {
-            ledger_.await(response.ready, Metric::cycles_l1d);
+            clock.await(response.ready, Metric::cycles_l1d);
         }
         return response.ready;
     }
 
-    Response write(const Instruction& instruction, const Access& access, const Placement& placement,
-                   Cycle time) {
-        if (placement.type != MemoryType::cached) [[unlikely]] {
-            return write_uncached(instruction, access, placement, time);
-        }
-        if (instruction.kind == Kind::zero_line) return caches_.zero(placement.lines[0], time);
-        const Response response = caches_.write(placement.lines[0], time);
-        return placement.is_split ? later(response, caches_.write(placement.lines[1], time + 1))
-                                  : response;
-    }
-
     static Response later(Response a, Response b) { return a.ready >= b.ready ? a : b; }
 
-    [[gnu::noinline]] Response write_uncached(const Instruction& instruction, const Access& access,
-                                              const Placement& placement, Cycle time);
-    [[gnu::noinline]] Cycle load_in_order(const Instruction& instruction, const Access& access,
-                                          const Placement& placement, Cycle time);
+    [[gnu::noinline]] Cycle load_any(const Instruction& instruction, const Access& access,
+                                     Cycle time);
+    [[gnu::noinline]] Cycle place_any(const Instruction& store, const Access& access, Cycle time);
+    Response write(const Instruction& instruction, const Access& access, const Placement& placement,
+                   Cycle time);
+    Response write_uncached(const Instruction& instruction, const Access& access,
+                            const Placement& placement, Cycle time);
 
     Ledger& ledger_;
     Mmu& mmu_;
@@ -151,6 +171,7 @@ class LoadStoreUnit {
     Ring<Response> queue_;
     Response drained_;
     Response released_;
+    Placement placed_;  // by place_any()
     Cycle loads_wait_for_ = 0;
     Forwarding forwarding_;
 };

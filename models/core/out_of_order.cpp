@@ -22,52 +22,62 @@ class OutOfOrderCore final : public Core {
     }
 
     [[gnu::flatten]] void run(const BlockRun& run) override {
+        Flow flow{front_.pace(), retirement_, reorder_buffer_.position()};
         AccessCursor accesses{run.accesses};
         VirtAddr pc = run.pc;
         const Instruction* first = run.block.instructions.data();
         for (const Instruction& instruction : std::span{first, run.completed}) {
-            front_.fetch(pc, run);
+            front_.fetch(flow.pace, pc, run);
             if (instruction.kind == Kind::compute) [[likely]] {
-                compute(instruction, schedule(instruction));
+                compute(flow, instruction, schedule(flow, instruction));
             } else if (instruction.kind == Kind::branch) {
-                front_.fetch_end(instruction, pc, run);
-                front_.redirect(instruction, pc, run.next_pc,
-                                compute(instruction, schedule(instruction)));
+                front_.fetch_end(flow.pace, instruction, pc, run);
+                front_.redirect(flow.pace, instruction, pc, run.next_pc,
+                                compute(flow, instruction, schedule(flow, instruction)));
             } else if (runs_when_oldest(instruction.kind)) [[unlikely]] {
-                run_oldest(instruction, accesses.take_all(&instruction - first));
+                run_oldest(flow, instruction, accesses.take_all(&instruction - first));
             } else {
-                run_other(instruction, accesses.take(&instruction - first));
+                run_other(flow, instruction, accesses.take(&instruction - first));
             }
             pc = pc + instruction.length;
         }
+        retirement_ = flow.retirement;
+        reorder_buffer_.position() = flow.oldest;
     }
 
   private:
-    void run_other(const Instruction& instruction, const Access* access) {
-        if (access == nullptr) [[unlikely]] {
-            divide(instruction);
-        } else if (instruction.kind == Kind::load) {
-            load(instruction, *access);
-        } else if (instruction.kind == Kind::load_compute) {
-            load_and_compute(instruction, *access);
-        } else {
-            store(instruction, *access);
-        }
-    }
+    // What every instruction moves, kept in the host's registers for the length of a block.
+    struct Flow {
+        Pace pace;
+        Stage retirement;
+        Cycle* oldest;  // in the reorder buffer
+    };
 
     struct Issue {
         Cycle dispatched;
         Cycle issued;
     };
 
-    // A port hands out its turns in program order, from dispatch. That bounds its throughput
-    // exactly, but instructions that wake together after a long wait do not compete again.
-    Issue schedule(const Instruction& instruction) {
-        return schedule(instruction, instruction.port);
+    void run_other(Flow& flow, const Instruction& instruction, const Access* access) {
+        if (access == nullptr) [[unlikely]] {
+            divide(flow, instruction);
+        } else if (instruction.kind == Kind::load) {
+            load(flow, instruction, *access);
+        } else if (instruction.kind == Kind::load_compute) {
+            load_and_compute(flow, instruction, *access);
+        } else {
+            store(flow, instruction, *access);
+        }
     }
 
-    Issue schedule(const Instruction& instruction, Port port) {
-        const Cycle dispatched = front_.dispatch(reorder_buffer_.oldest());
+    // A port hands out its turns in program order, from dispatch. That bounds its throughput
+    // exactly, but instructions that wake together after a long wait do not compete again.
+    Issue schedule(Flow& flow, const Instruction& instruction) {
+        return schedule(flow, instruction, instruction.port);
+    }
+
+    Issue schedule(Flow& flow, const Instruction& instruction, Port port) {
+        const Cycle dispatched = flow.pace.dispatch.pass(*flow.oldest);
         const Cycle turn = ports_[static_cast<size_t>(port)].pass(dispatched);
         const auto& [first, second, third] = instruction.sources;
         return {dispatched,
@@ -75,90 +85,95 @@ class OutOfOrderCore final : public Core {
     }
 
     // Its operands were ready by now: the instructions that made them have retired.
-    Cycle wait_for(Issue issue) {
-        ledger_.wait(issue.dispatched, Metric::cycles_dispatch);
-        ledger_.wait(issue.issued, Metric::cycles_ports);
+    static Cycle wait_for(Flow& flow, Issue issue) {
+        if (issue.issued > flow.pace.now()) {
+            flow.pace.wait(issue.dispatched, Metric::cycles_dispatch);
+            flow.pace.wait(issue.issued, Metric::cycles_ports);
+        }
         return issue.issued;
     }
 
-    Cycle issue(const Instruction& instruction) {
-        const Issue issue = schedule(instruction);
-        return issue.issued > ledger_.now() ? wait_for(issue) : issue.issued;
-    }
-
-    Cycle compute(const Instruction& instruction, Issue issue) {
+    Cycle compute(Flow& flow, const Instruction& instruction, Issue issue) {
         const Cycle done = issue.issued + latency_of(instruction);
         ready_[instruction.results[0]] = done;
         ready_[instruction.results[1]] = done;
-        if (done > ledger_.now() + 1) [[unlikely]] {
-            wait_for(issue);
-            ledger_.await(done, Metric::cycles_execute);
+        if (done > flow.pace.now() + 1) [[unlikely]] {
+            wait_for(flow, issue);
+            flow.pace.await(done, Metric::cycles_execute);
         }
-        retire(done);
+        retire(flow, done);
         return done;
     }
 
-    [[gnu::noinline]] void divide(const Instruction& instruction) {
-        Issue issue = schedule(instruction);
+    void divide(Flow& flow, const Instruction& instruction) {
+        Issue issue = schedule(flow, instruction);
         issue.issued = std::max(issue.issued, divider_free_);
-        divider_free_ = compute(instruction, issue);
+        divider_free_ = compute(flow, instruction, issue);
     }
 
-    void load(const Instruction& instruction, const Access& access) {
-        front_.hold(load_queue_.oldest());
-        const Cycle issued = issue(instruction);
-        const Cycle done = memory_.load(instruction, access, issued);
+    void load(Flow& flow, const Instruction& instruction, const Access& access) {
+        flow.pace.dispatch.hold(load_queue_.oldest());
+        const Cycle issued = wait_for(flow, schedule(flow, instruction));
+        const Cycle done = memory_.load(flow.pace, instruction, access, issued);
         ready_[instruction.results[0]] = issued + 1;
         ready_[instruction.data[0]] = done;
         if (instruction.data_count > 1) {
             for (const Register loaded : instruction.data_registers()) ready_[loaded] = done;
         }
-        retire(done);
-        load_queue_.push(ledger_.now());
+        retire(flow, done);
+        load_queue_.push(flow.pace.now());
     }
 
-    void load_and_compute(const Instruction& instruction, const Access& access) {
-        front_.hold(load_queue_.oldest());
-        const Issue loading = schedule(instruction, Port::load);
-        const Cycle issued = loading.issued > ledger_.now() ? wait_for(loading) : loading.issued;
-        Cycle ready = memory_.load(instruction, access, issued);
-        ledger_.wait(ready, Metric::cycles_l1d);
-        for (const Register source : instruction.data_registers())
-            ready = std::max(ready, ready_[source]);
+    void load_and_compute(Flow& flow, const Instruction& instruction, const Access& access) {
+        flow.pace.dispatch.hold(load_queue_.oldest());
+        const Issue loading = schedule(flow, instruction, Port::load);
+        const Cycle loaded = memory_.load(flow.pace, instruction, access, wait_for(flow, loading));
+        flow.pace.wait(loaded, Metric::cycles_l1d);
         const Cycle turn = ports_[static_cast<size_t>(instruction.port)].pass(loading.dispatched);
-        compute(instruction, {loading.dispatched, std::max(ready, turn)});
-        load_queue_.push(ledger_.now());
+        const Cycle ready = std::max(loaded, data_ready(instruction));
+        compute(flow, instruction, {loading.dispatched, std::max(ready, turn)});
+        load_queue_.push(flow.pace.now());
     }
 
-    void store(const Instruction& instruction, const Access& access) {
-        front_.stall(memory_.room().ready, memory_.room().source);
-        Cycle time = issue(instruction);
-        Cycle data_ready = 0;
-        for (const Register stored : instruction.data_registers()) {
-            data_ready = std::max(data_ready, ready_[stored]);
-        }
-        ready_[instruction.results[0]] = time + 1;
-        const LoadStoreUnit::Placement placement =
-            memory_.place(instruction, access, rights::write, time);
-        data_ready = std::max(data_ready, time);
-        retire(data_ready + 1);
-        memory_.commit(instruction, access, placement, data_ready);
+    void store(Flow& flow, const Instruction& instruction, const Access& access) {
+        flow.pace.stall(memory_.room().ready, memory_.room().source);
+        const Cycle issued = wait_for(flow, schedule(flow, instruction));
+        const Cycle in_registers = data_ready(instruction);
+        ready_[instruction.results[0]] = issued + 1;
+        memory_.store(flow.pace, instruction, access, issued, [&](Cycle translated) {
+            const Cycle ready = std::max(in_registers, translated);
+            retire(flow, ready + 1);
+            return ready;
+        });
     }
 
-    [[gnu::noinline]] void run_oldest(const Instruction& instruction,
-                                      std::span<const Access> accesses) {
-        ledger_.wait(front_.dispatch(reorder_buffer_.oldest()), Metric::cycles_dispatch);
-        const Cycle done = execute_oldest(instruction, accesses);
+    // Without a loop, whose count the host could not predict.
+    Cycle data_ready(const Instruction& instruction) const {
+        const auto ready = [&](size_t index) {
+            return ready_[instruction.data[index]] & -Cycle{index < instruction.data_count};
+        };
+        const Cycle first = std::max(ready(0), ready(1));
+        if (instruction.data_count <= 2) [[likely]]
+            return first;
+        return std::max(first, std::max(ready(2), ready(3)));
+    }
+
+    void run_oldest(Flow& flow, const Instruction& instruction, std::span<const Access> accesses) {
+        flow.pace.wait(flow.pace.dispatch.pass(*flow.oldest), Metric::cycles_dispatch);
+        const Cycle done = flow.pace.pause([&] { return execute_oldest(instruction, accesses); });
         for (const Register result : instruction.results) ready_[result] = done;
-        retire(done);
-        after_oldest(instruction);
+        retire(flow, done);
+        flow.pace.pause([&] {
+            after_oldest(instruction);
+            return done;
+        });
     }
 
     // The caller has charged every cycle before `done`.
-    void retire(Cycle done) {
-        const Cycle cycle = retirement_.pass(done);
-        ledger_.retire_at(cycle);
-        reorder_buffer_.push(cycle);
+    void retire(Flow& flow, Cycle done) {
+        const Cycle cycle = flow.retirement.pass(done);
+        flow.pace.retire_at(cycle);
+        reorder_buffer_.push(flow.oldest, cycle);
     }
 
     Stage retirement_;

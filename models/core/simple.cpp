@@ -9,49 +9,72 @@ class SimpleCore final : public Core {
   public:
     using Core::Core;
 
-    void run(const BlockRun& run) override {
+    [[gnu::flatten]] void run(const BlockRun& run) override {
+        Pace pace = front_.pace();
         AccessCursor accesses{run.accesses};
         VirtAddr pc = run.pc;
-        for (size_t index = 0; index < run.completed; ++index) {
-            const Instruction& instruction = run.block.instructions[index];
-            front_.hold(ledger_.now());
-            front_.fetch(pc, run);
-            if (instruction.kind == Kind::branch) front_.fetch_end(instruction, pc, run);
-            execute(instruction, accesses.take_all(index));
-            if (instruction.kind == Kind::branch) {
-                front_.hold(ledger_.now());
-                front_.redirect(instruction, pc, run.next_pc, ledger_.now());
+        const Instruction* first = run.block.instructions.data();
+        for (const Instruction& instruction : std::span{first, run.completed}) {
+            if (!front_.has_fetched(pc)) {
+                pace.dispatch.hold(pace.now());
+                front_.fetch(pace, pc, run);
+            }
+            if (instruction.kind == Kind::compute) [[likely]] {
+                compute(pace, instruction);
+            } else if (instruction.kind == Kind::branch) {
+                branch(pace, instruction, pc, run);
+            } else if (runs_when_oldest(instruction.kind)) [[unlikely]] {
+                const auto own = accesses.take_all(&instruction - first);
+                pace.pause([&] { return run_oldest(instruction, own); });
+            } else {
+                run_other(pace, instruction, accesses.take(&instruction - first));
             }
             pc = pc + instruction.length;
         }
     }
 
   private:
-    void execute(const Instruction& instruction, std::span<const Access> accesses) {
-        const Access* access = accesses.empty() ? nullptr : accesses.data();
-        if (runs_when_oldest(instruction.kind)) {
-            execute_oldest(instruction, accesses);
-            ledger_.retire_at(ledger_.now() + 1);
-            after_oldest(instruction);
-        } else if (access == nullptr) {
-            ledger_.await(ledger_.now() + latency_of(instruction), Metric::cycles_execute);
-            ledger_.retire_at(ledger_.now() + 1);
+    void compute(Pace& pace, const Instruction& instruction) const {
+        if (instruction.latency != Latency::single)
+            pace.spend(latency_of(instruction) - 1, Metric::cycles_execute);
+        retire(pace);
+    }
+
+    void branch(Pace& pace, const Instruction& instruction, VirtAddr pc, const BlockRun& run) {
+        pace.dispatch.hold(pace.now());
+        front_.fetch_end(pace, instruction, pc, run);
+        compute(pace, instruction);
+        pace.dispatch.hold(pace.now());
+        front_.redirect(pace, instruction, pc, run.next_pc, pace.now());
+    }
+
+    void run_other(Pace& pace, const Instruction& instruction, const Access* access) {
+        if (access == nullptr) [[unlikely]] {
+            compute(pace, instruction);
         } else if (instruction.kind == Kind::load) {
-            memory_.load(instruction, *access, ledger_.now());
-            ledger_.retire_at(ledger_.now() + 1);
+            memory_.load(pace, instruction, *access, pace.now());
+            retire(pace);
         } else if (instruction.kind == Kind::load_compute) {
-            ledger_.wait(memory_.load(instruction, *access, ledger_.now()), Metric::cycles_l1d);
-            ledger_.await(ledger_.now() + latency_of(instruction), Metric::cycles_execute);
-            ledger_.retire_at(ledger_.now() + 1);
+            pace.wait(memory_.load(pace, instruction, *access, pace.now()), Metric::cycles_l1d);
+            compute(pace, instruction);
         } else {
-            ledger_.wait(memory_.room().ready, memory_.room().source);
-            Cycle time = ledger_.now();
-            const LoadStoreUnit::Placement placement =
-                memory_.place(instruction, *access, rights::write, time);
-            ledger_.retire_at(ledger_.now() + 1);
-            memory_.commit(instruction, *access, placement, time);
+            pace.wait(memory_.room().ready, memory_.room().source);
+            memory_.store(pace, instruction, *access, pace.now(), [&](Cycle translated) {
+                retire(pace);
+                return translated;
+            });
         }
     }
+
+    [[gnu::noinline]] Cycle run_oldest(const Instruction& instruction,
+                                       std::span<const Access> accesses) {
+        execute_oldest(instruction, accesses);
+        ledger_.retire_at(ledger_.now() + 1);
+        after_oldest(instruction);
+        return ledger_.now();
+    }
+
+    static void retire(Pace& pace) { pace.spend(1, Metric::cycles_base); }
 };
 
 }  // namespace

@@ -68,7 +68,9 @@ class Hierarchy {
         CacheLine& line = l1d_.most_recent(number);
         if (line.number != number || line.prefetched) [[unlikely]]
             return access_slowly(number, start, is_write);
-        if (is_write) line.dirty = true;
+        // Tested first, since the host stalls on a load of a word that a narrow store has changed.
+        if (is_write && !line.dirty) [[unlikely]]
+            line.dirty = true;
         return hit(line, start + l1d_latency_, Metric::cycles_l1d);
     }
 

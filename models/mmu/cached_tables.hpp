@@ -19,15 +19,18 @@ class CachedTables final : public TableMemory {
     std::optional<uint64_t> read(PhysAddr entry, bool /*is_nested*/, Cycle& time) override {
         const std::optional<uint64_t> descriptor = memory_.read_descriptor(entry);
         if (!descriptor) return std::nullopt;
-        time =
-            (starts_at_l1_ ? caches_.read(entry, time) : caches_.read_past_l1(entry, time)).ready;
+        last_ = starts_at_l1_ ? caches_.read(entry, time) : caches_.read_past_l1(entry, time);
+        time = last_.ready;
         return descriptor;
     }
+
+    Metric last_source() const override { return last_.source; }
 
   private:
     Hierarchy& caches_;
     PhysicalMemory memory_;
     bool starts_at_l1_;
+    Response last_;
 };
 
 }  // namespace trapsim

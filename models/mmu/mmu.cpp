@@ -4,9 +4,10 @@
 namespace trapsim {
 namespace {
 
-Tlb make_tlb(const Parameters& parameters, const std::string& prefix, const std::string& policy) {
+Tlb make_tlb(const Parameters& parameters, const std::string& prefix, const std::string& policy,
+             TlbFilter* filter = nullptr) {
     return {parameters.number(prefix + "entries"), parameters.number(prefix + "ways"),
-            policies().at(policy)(parameters)};
+            policies().at(policy)(parameters), filter};
 }
 
 bool allows(const Translation* entry, Rights needed) {
@@ -21,15 +22,19 @@ Translation lost_mapping(VirtAddr address, Tag tag) {
 
 }  // namespace
 
+Mmu::Side::Side(const Parameters& parameters, const std::string& prefix, Tlb& l2, Metric misses)
+    : tlb(make_tlb(parameters, prefix, "lru", &filter)),
+      huge(make_tlb(parameters, prefix + "huge_", "lru", &filter)),
+      l2(l2),
+      misses(misses) {}
+
 Mmu::Mmu(const Parameters& parameters, Ledger& ledger, std::unique_ptr<TableMemory> tables)
     : ledger_(ledger),
       checker_(parameters.flag("check") ? std::make_unique<Checker>() : nullptr),
       l2_(make_tlb(parameters, "tlb.l2.", parameters.word("tlb.l2.policy"))),
       l2_code_(make_tlb(parameters, "tlb.l2i.", "lru")),
-      code_{make_tlb(parameters, "tlb.l1i.", "lru"), make_tlb(parameters, "tlb.l1i.huge_", "lru"),
-            l2_code_.is_present() ? l2_code_ : l2_, Metric::tlb_l1i_misses},
-      data_{make_tlb(parameters, "tlb.l1d.", "lru"), make_tlb(parameters, "tlb.l1d.huge_", "lru"),
-            l2_, Metric::tlb_l1d_misses},
+      code_(parameters, "tlb.l1i.", l2_code_.is_present() ? l2_code_ : l2_, Metric::tlb_l1i_misses),
+      data_(parameters, "tlb.l1d.", l2_, Metric::tlb_l1d_misses),
       l2_holds_huge_(parameters.flag("tlb.l2.holds_huge")),
       l2_latency_(parameters.number("tlb.l2.latency")),
       walker_(parameters, ledger, std::move(tables)),
@@ -43,7 +48,9 @@ void Mmu::switch_to(const AddressSpace& space, Privilege privilege) {
     }
     last = space.tag;
     space_ = space;
+    code_page_ = no_page;
     own_rights_ = privilege == Privilege::user ? rights::any_of_user : rights::any_of_kernel;
+    unchecked_rights_ = checker_ ? 0 : own_rights_;
     if (checker_) checker_->set_privilege(privilege);
 }
 
@@ -78,7 +85,7 @@ const Translation* Mmu::look_up(Side& side, VirtAddr address, Cycle& time, bool 
         ledger_.count(Metric::tlb_l2_misses);
     }
 
-    const std::optional<Translation> walked = walker_.walk(address, space_, time);
+    const std::optional<Translation> walked = walker_.walk(address, space_, time, &side == &code_);
     if (!walked) return nullptr;
     latest_ = *walked;
     if (!fills) return &latest_;
@@ -128,6 +135,7 @@ const Translation* Mmu::translate_if_mapped(VirtAddr address, PhysAddr actual, C
 }
 
 void Mmu::fault(VirtAddr address, Rights needed, Cycle& time, bool fills) {
+    code_page_ = no_page;
     const bool is_fetch = (needed & rights::of_both(rights::execute)) != 0;
     const Translation* entry = look_up(is_fetch ? code_ : data_, address, time, fills);
     if (checker_) checker_->faulted(address, allows(entry, needed) ? entry : nullptr);
@@ -146,6 +154,7 @@ void Mmu::forget() {
 }
 
 void Mmu::drop(const Invalidation& invalidation) {
+    code_page_ = no_page;
     for (Tlb* tlb : {&code_.tlb, &code_.huge, &data_.tlb, &data_.huge, &l2_, &l2_code_})
         tlb->invalidate(invalidation);
     walker_.invalidate(invalidation);

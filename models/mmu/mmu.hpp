@@ -29,7 +29,22 @@ class Mmu {
         return translate(data_, address, needed, actual, time);
     }
     const Translation& translate_code(VirtAddr address, PhysAddr actual, Cycle& time) {
+        code_page_ = no_page;
         return translate(code_, address, needed(rights::execute), actual, time);
+    }
+
+    // The same for a page of cached memory that the filter holds, and else null. They need no walk,
+    // so the caller has only to wait until the entry is ready.
+    const Translation* recent_data(VirtAddr address, Rights wanted) {
+        return recent(data_, address, wanted);
+    }
+    const Translation* recent_code(VirtAddr address) {
+        // The last page fetched from is still the most recently used.
+        if (address.page() != code_page_) {
+            code_entry_ = recent(code_, address, rights::execute);
+            code_page_ = code_entry_ == nullptr ? no_page : address.page();
+        }
+        return code_entry_;
     }
 
     // For cache maintenance, which the functional machine completes whether it is mapped or not.
@@ -46,10 +61,17 @@ class Mmu {
     // Empties everything without counting it: the tables may have changed unseen.
     void forget();
 
+    void log_walks_to(WalkLog& log) { walker_.log_to(log); }
+
     Checker* checker() { return checker_.get(); }
 
   private:
+    static constexpr uint64_t no_page = ~uint64_t{0};
+
     struct Side {
+        Side(const Parameters& parameters, const std::string& prefix, Tlb& l2, Metric misses);
+
+        TlbFilter filter;
         Tlb tlb;
         Tlb huge;
         Tlb& l2;
@@ -60,10 +82,18 @@ class Mmu {
         }
     };
 
+    const Translation* recent(Side& side, VirtAddr address, Rights wanted) const {
+        const Translation* entry = side.filter.find(address.value, space_.tag);
+        if (entry == nullptr ||
+            (entry->rights & rights::of_both(wanted) & unchecked_rights_) == 0 ||
+            entry->type != MemoryType::cached) [[unlikely]]
+            return nullptr;
+        return entry;
+    }
+
     const Translation& translate(Side& side, VirtAddr address, Rights needed, PhysAddr actual,
                                  Cycle& time) {
-        const Translation* entry = side.tlb.recent(address.value, space_.tag);
-        if (entry == nullptr) entry = side.huge.recent(address.value, space_.tag);
+        const Translation* entry = side.filter.find(address.value, space_.tag);
         if (entry == nullptr || (entry->rights & needed) == 0) [[unlikely]] {
             entry = &translate_slowly(side, address, needed, time);
         }
@@ -81,7 +111,10 @@ class Mmu {
 
     Ledger& ledger_;
     AddressSpace space_;
-    Rights own_rights_ = 0;  // those that the current privilege goes by
+    Rights own_rights_ = 0;        // those that the current privilege goes by
+    Rights unchecked_rights_ = 0;  // the same, or none if the checker must see every access
+    uint64_t code_page_ = no_page;
+    const Translation* code_entry_ = nullptr;
     std::unique_ptr<Checker> checker_;
     Tlb l2_;
     Tlb l2_code_;

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 
+#include "models/ledger.hpp"
 #include "models/mmu/translation.hpp"
 
 namespace trapsim {
@@ -55,6 +56,9 @@ class TableMemory {
 
     // Advances `time` to when the entry is there. Nothing, outside RAM.
     virtual std::optional<uint64_t> read(PhysAddr entry, bool is_nested, Cycle& time) = 0;
+
+    // The level of memory that served the last read, if it is known by then.
+    virtual Metric last_source() const { return Metric::cycles_walk; }
 };
 
 // The machine's RAM, which holds the real tables.

@@ -5,12 +5,16 @@
 
 namespace trapsim {
 
-Tlb::Tlb(size_t entries, size_t ways, std::unique_ptr<ReplacementPolicy> policy)
+Tlb::Tlb(size_t entries, size_t ways, std::unique_ptr<ReplacementPolicy> policy, TlbFilter* filter)
     : ways_(ways == 0 ? entries : ways),
       set_mask_(entries == 0 ? 0 : entries / ways_ - 1),
       entries_(entries),
-      policy_(std::move(policy)) {
-    hints_.fill(&never_matches_);
+      policy_(std::move(policy)),
+      filter_(filter) {}
+
+void Tlb::note_use(uint64_t address, Translation& entry) {
+    if (filter_ != nullptr) return filter_->note_use(address, entry);
+    entry.last_use = ++uses_;
 }
 
 std::span<Translation> Tlb::set_of(uint64_t address, unsigned shift) {
@@ -27,10 +31,7 @@ const Translation* Tlb::find(uint64_t address, Tag tag) {
         }
         if (set_mask_ == 0) break;  // every size is in the one set
     }
-    if (best != nullptr) {
-        best->last_use = ++uses_;
-        hint(address) = best;
-    }
+    if (best != nullptr) note_use(address, *best);
     return best;
 }
 
@@ -40,14 +41,13 @@ std::optional<Tag> Tlb::insert(const Translation& translation) {
     Translation& slot = policy_->victim(set_of(translation.input, translation.shift), translation);
     const std::optional<Tag> evicted = slot.is_valid() ? std::optional{slot.tag} : std::nullopt;
     slot = translation;
-    slot.last_use = ++uses_;
-    hint(translation.input) = &slot;
+    note_use(translation.input, slot);
     return evicted;
 }
 
 void Tlb::invalidate(const Invalidation& invalidation) {
     for (Translation& entry : entries_) {
-        if (invalidation.covers(entry)) entry = {};
+        if (entry.is_valid() && invalidation.covers(entry)) entry = {};
     }
 }
 

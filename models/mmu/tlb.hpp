@@ -8,23 +8,44 @@
 
 namespace trapsim {
 
+// The entry that last served each page. It stands before one array, or before several.
+class TlbFilter {
+  public:
+    TlbFilter() { hints_.fill(&never_matches_); }
+    TlbFilter(const TlbFilter&) = delete;
+    TlbFilter& operator=(const TlbFilter&) = delete;
+
+    const Translation* find(uint64_t address, Tag tag) {
+        Translation* entry = hint(address);
+        if (!entry->matches(address, tag)) [[unlikely]]
+            return nullptr;
+        entry->last_use = ++uses_;
+        return entry;
+    }
+
+    void note_use(uint64_t address, Translation& entry) {
+        entry.last_use = ++uses_;
+        hint(address) = &entry;
+    }
+
+  private:
+    Translation*& hint(uint64_t address) { return hints_[(address >> page_shift) % hints_.size()]; }
+
+    uint64_t uses_ = 0;
+    Translation never_matches_;
+    std::array<Translation*, 512> hints_{};
+};
+
 // An array of translations of mixed sizes: a TLB, a nested TLB or a walk cache.
 class Tlb {
   public:
     // No ways means fully associative. No entries means that nothing ever hits.
-    Tlb(size_t entries, size_t ways, std::unique_ptr<ReplacementPolicy> policy);
+    Tlb(size_t entries, size_t ways, std::unique_ptr<ReplacementPolicy> policy,
+        TlbFilter* filter = nullptr);
     Tlb(const Tlb&) = delete;
     Tlb& operator=(const Tlb&) = delete;
 
     bool is_present() const { return !entries_.empty(); }
-
-    // The filter: the entry that last served this page, if it still does.
-    const Translation* recent(uint64_t address, Tag tag) {
-        Translation* entry = hint(address);
-        if (!entry->matches(address, tag)) return nullptr;
-        entry->last_use = ++uses_;
-        return entry;
-    }
 
     // The smallest entry that holds the address.
     const Translation* find(uint64_t address, Tag tag);
@@ -34,17 +55,16 @@ class Tlb {
     void invalidate(const Invalidation& invalidation);
 
   private:
-    Translation*& hint(uint64_t address) { return hints_[(address >> page_shift) % hints_.size()]; }
     std::span<Translation> set_of(uint64_t address, unsigned shift);
+    void note_use(uint64_t address, Translation& entry);
 
     size_t ways_;
     uint64_t set_mask_;
     uint64_t shifts_ = 0;  // one bit for each size ever inserted
-    uint64_t uses_ = 0;
+    uint64_t uses_ = 0;    // without a filter
     std::vector<Translation> entries_;
     std::unique_ptr<ReplacementPolicy> policy_;
-    Translation never_matches_;
-    std::array<Translation*, 512> hints_{};
+    TlbFilter* filter_;
 };
 
 }  // namespace trapsim

@@ -5,6 +5,7 @@ namespace trapsim {
 namespace {
 
 using Kind = WalkStep::Kind;
+using Logged = WalkLog::Step::Kind;
 
 Translation entry_for(uint64_t address, Tag tag, const WalkStep& step, uint8_t shift) {
     return {.input = address & ~low_bits(shift),
@@ -40,7 +41,8 @@ Walker::Walker(const Parameters& parameters, Ledger& ledger, std::unique_ptr<Tab
       walk_cache_(parameters.number("walk_cache.entries"), 0, policies().at("lru")(parameters)),
       nested_tlb_(parameters.number("nested_tlb.entries"), 0, policies().at("lru")(parameters)) {}
 
-std::optional<Translation> Walker::walk(VirtAddr address, const AddressSpace& space, Cycle& time) {
+std::optional<Translation> Walker::walk(VirtAddr address, const AddressSpace& space, Cycle& time,
+                                        bool is_fetch) {
     Cycle& walker_free = walkers_.earliest();
     const Cycle start = time = std::max(time, walker_free);
     if (start_cycles_ != 0) ledger_.wait(time += start_cycles_, Metric::cycles_walk);
@@ -62,6 +64,7 @@ std::optional<Translation> Walker::walk(VirtAddr address, const AddressSpace& sp
     walker_free = time;
     ledger_.count(Metric::walks);
     ledger_.count(Metric::walk_cycles, time - start);
+    if (log_ != nullptr) log_->finish(address, is_fetch, result, time - start);
     return result;
 }
 
@@ -71,6 +74,9 @@ WalkStep Walker::descend(const Dimension& dimension, uint64_t address, Cycle& ti
 
     if (const Translation* cached = walk_cache_.find(address, dimension.tag)) {
         ledger_.count(Metric::walk_cache_hits);
+        if (log_ != nullptr)
+            log_->add({Logged::walk_cache, dimension.is_nested(), cached->shift, address, 0,
+                       cached->output});
         step = {.kind = Kind::table,
                 .address = cached->output,
                 .shift = static_cast<uint8_t>(cached->shift - level_bits),
@@ -92,7 +98,8 @@ WalkStep Walker::read_entry(const Dimension& dimension, const WalkStep& table, u
                             Cycle& time) {
     const uint64_t index = (address >> table.shift) & low_bits(table.index_bits);
     const PhysAddr entry{table.address + index * sizeof(uint64_t)};
-    const bool is_nested = dimension.cause == Metric::cycles_nested_walk;
+    const bool is_nested = dimension.is_nested();
+    const Cycle start = time;
     const std::optional<uint64_t> descriptor = tables_->read(entry, is_nested, time);
     if (!descriptor) return {};
 
@@ -100,6 +107,10 @@ WalkStep Walker::read_entry(const Dimension& dimension, const WalkStep& table, u
     ledger_.count(Metric::walk_refs);
     if (is_nested) ledger_.count(Metric::walk_nested_refs);
     const WalkStep next = dimension.paging.follow(table, *descriptor);
+    if (log_ != nullptr) {
+        log_->add({Logged::reference, is_nested, table.shift, address, entry.value, next.address,
+                   tables_->last_source(), time - start});
+    }
     return next.is_unmarked && table.is_read_only_table ? WalkStep{} : next;
 }
 
@@ -118,6 +129,8 @@ std::optional<Translation> Walker::translate_nested(GuestPhysAddr address,
     const Tag tag = space.tag.nested();
     if (const Translation* cached = nested_tlb_.find(address.value, tag)) {
         ledger_.count(Metric::nested_tlb_hits);
+        if (log_ != nullptr)
+            log_->add({Logged::nested_tlb, true, cached->shift, address.value, 0, cached->output});
         return *cached;
     }
     ledger_.count(Metric::nested_tlb_misses);

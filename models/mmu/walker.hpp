@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #pragma once
 
+#include "models/explain/walk_log.hpp"
 #include "models/ledger.hpp"
 #include "models/mmu/paging.hpp"
 #include "models/mmu/tlb.hpp"
@@ -15,9 +16,12 @@ class Walker {
     Walker(const Parameters& parameters, Ledger& ledger, std::unique_ptr<TableMemory> tables);
 
     // Advances `time` to the end of the walk, whether or not it finds a page.
-    std::optional<Translation> walk(VirtAddr address, const AddressSpace& space, Cycle& time);
+    std::optional<Translation> walk(VirtAddr address, const AddressSpace& space, Cycle& time,
+                                    bool is_fetch = false);
 
     void invalidate(const Invalidation& invalidation);
+
+    void log_to(WalkLog& log) { log_ = &log; }
 
   private:
     struct Dimension {
@@ -25,6 +29,8 @@ class Walker {
         Tag tag;
         Metric cause;
         const AddressSpace* outer;  // translates this dimension's addresses, if they need it
+
+        bool is_nested() const { return cause == Metric::cycles_nested_walk; }
     };
 
     WalkStep descend(const Dimension& dimension, uint64_t address, Cycle& time);
@@ -40,6 +46,7 @@ class Walker {
     Pool walkers_;
     Tlb walk_cache_;
     Tlb nested_tlb_;
+    WalkLog* log_ = nullptr;
 };
 
 }  // namespace trapsim

@@ -149,6 +149,7 @@ void Machine::update_timing() {
 }
 
 void Machine::follow_regions() {
+    if (walk_log_) walk_log_->turn(!recorder_.counted_in().empty());
     if (device_ == nullptr && !profiler_) return;
     std::vector<std::string> regions = recorder_.counted_in();
     if (device_ != nullptr) device_->count_in(regions, now());

@@ -36,6 +36,9 @@ class Machine {
     const Profiler* profiler() const { return profiler_.get(); }
     const Timeline& timeline() const { return timeline_; }
 
+    void log_walks() { mmu_.log_walks_to(walk_log_.emplace()); }
+    const std::optional<WalkLog>& walk_log() const { return walk_log_; }
+
     Dram& dram() { return caches_.dram(); }
 
     // When an access to a device's register, if it were the next instruction, would leave the core.
@@ -44,7 +47,7 @@ class Machine {
     [[gnu::always_inline]] void execute(const BlockRun& run) {
         const uint64_t retired = run.retired();
         if (is_timing_) [[likely]] {
-            if (recorder_.has_monitors()) recorder_.enter_code(run.pc);
+            recorder_.enter_code(run.pc);
             if (profiler_) [[unlikely]]
                 profile(run);
             core_->run(run);
@@ -106,6 +109,7 @@ class Machine {
     std::optional<UntimedStores> untimed_;
     std::unique_ptr<Profiler> profiler_;
     Timeline timeline_;
+    std::optional<WalkLog> walk_log_;
     std::optional<Metric> being_delivered_;
 
     uint64_t frequency_;

@@ -103,6 +103,7 @@ void Recorder::declare_monitor(const Marker& marker) {
     if (monitors_.size() == most_monitor_ranges)
         throw std::runtime_error("too many ranges of monitor code");
     monitors_.push_back(code);
+    forget_code_range();
 }
 
 // An exit's cost leaves out the client's time, as the region's cycles do.
@@ -184,6 +185,7 @@ void Recorder::switch_to(const Mode& mode) {
         exit_.reset();
     }
     privilege_ = mode.privilege;
+    forget_code_range();
     set_owner({context_of_mode_, mode.space.tag.owner()});
 }
 
@@ -194,7 +196,22 @@ const Recorder::MonitorCode* Recorder::monitor_at(VirtAddr pc) const {
     return found == monitors_.end() ? nullptr : &*found;
 }
 
-void Recorder::enter_code(VirtAddr pc) {
+void Recorder::forget_code_range() {
+    if (monitors_.empty()) return;
+    same_owner_from_ = uint64_t{1} << 63;  // no code's address
+    same_owner_span_ = 0;
+}
+
+void Recorder::cross_into(VirtAddr pc) {
+    uint64_t last = ~uint64_t{0};
+    same_owner_from_ = 0;
+    for (const MonitorCode& code : monitors_) {
+        for (const VirtAddr edge : {code.start, code.end}) {
+            if (edge <= pc) same_owner_from_ = std::max(same_owner_from_, edge.value);
+            if (edge > pc) last = std::min(last, edge.value - 1);
+        }
+    }
+    same_owner_span_ = last - same_owner_from_;
     set_owner({monitor_at(pc) != nullptr ? Context::monitor : context_of_mode_, owner_.domain});
 }
 

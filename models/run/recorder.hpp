@@ -46,7 +46,11 @@ class Recorder {
     void note_entry() { has_entered_guest_ = true; }
     void note_exit(Metric reason);
     void switch_to(const Mode& mode);
-    [[gnu::noinline]] void enter_code(VirtAddr pc);
+
+    void enter_code(VirtAddr pc) {
+        if (pc.value - same_owner_from_ > same_owner_span_) [[unlikely]]
+            cross_into(pc);
+    }
 
     // Gives what the ledger holds to the owner, in the regions that are open.
     void settle();
@@ -54,7 +58,6 @@ class Recorder {
     bool is_timing() const { return is_timing_; }
     bool is_in_region() const { return is_in_region_; }
     bool is_client() const { return is_client_; }
-    bool has_monitors() const { return !monitors_.empty(); }
     const MonitorCode* monitor_at(VirtAddr pc) const;
     Owner owner() const { return owner_; }
     Context context_of_mode() const { return context_of_mode_; }
@@ -93,6 +96,8 @@ class Recorder {
     void end_region(uint64_t operations);
     void end(Ending ending);
     [[gnu::noinline]] void end_window_phase(uint64_t instructions);
+    [[gnu::noinline]] void cross_into(VirtAddr pc);
+    void forget_code_range();
     void set_owner(Owner owner);
     void update_timing();
 
@@ -100,6 +105,9 @@ class Recorder {
     Isa& isa_;
     bool is_timing_ = false;
     bool is_in_region_ = false;
+    // No range of monitor code begins or ends among these addresses.
+    uint64_t same_owner_from_ = 0;
+    uint64_t same_owner_span_ = ~uint64_t{0};
     Regions regions_;
     Window window_;
     Outputs outputs_;

@@ -15,9 +15,7 @@ Translation page(uint64_t number, Tag tag, uint8_t shift = page_shift) {
     return {.input = number << shift, .tag = tag, .shift = shift, .mapping_shift = shift};
 }
 
-bool hits(Tlb& tlb, uint64_t address, Tag tag) {
-    return tlb.recent(address, tag) != nullptr || tlb.find(address, tag) != nullptr;
-}
+bool hits(Tlb& tlb, uint64_t address, Tag tag) { return tlb.find(address, tag) != nullptr; }
 
 int misses_in_cycles_over(Tlb& tlb, uint64_t pages, Tag tag, int rounds) {
     int misses = 0;
@@ -33,7 +31,8 @@ TEST(Tlb, WithItsFilterMissesExactlyAsAPlainLruListDoes) {
     for (unsigned seed = 0; seed < 24; ++seed) {
         std::mt19937 random{seed};
         const size_t ways = size_t{1} << (seed % 6);
-        Tlb tlb{32, ways, policy("lru")};
+        TlbFilter filter;
+        Tlb tlb{32, ways, policy("lru"), &filter};
         std::vector<std::list<std::tuple<uint64_t, uint64_t, uint8_t>>> sets(32 / ways);
         for (int i = 0; i < 4000; ++i) {
             const Tag tag = Tag::of(0, random() % 2, random() % 2);
@@ -43,7 +42,8 @@ TEST(Tlb, WithItsFilterMissesExactlyAsAPlainLruListDoes) {
             auto& set = sets[number % sets.size()];
             const bool is_hit = set.remove({number, tag.value, shift}) != 0;
             const uint64_t address = (number << shift) + random() % (1U << shift);
-            ASSERT_EQ(hits(tlb, address, tag), is_hit) << seed;
+            ASSERT_EQ(filter.find(address, tag) != nullptr || hits(tlb, address, tag), is_hit)
+                << seed;
             if (!is_hit) tlb.insert(page(number, tag, shift));
             set.emplace_front(number, tag.value, shift);
             if (set.size() > ways) set.pop_back();

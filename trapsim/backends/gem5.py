@@ -13,9 +13,9 @@ from trapsim.backends.gem5_statistics import outcome_of, statistics_for
 from trapsim.backends.outcome import Outcome
 from trapsim.build.cache import content_key, file_hash, source_files
 from trapsim.config.point import Point
-from trapsim.guest import Boot
+from trapsim.guest.boot import Boot
 from trapsim.paths import cache_dir
-from trapsim.tables import write_csv
+from trapsim.results.csv_files import write_csv
 
 TARGETS = ("linux", "guest-programs")
 WORK, JOB, RESULT = "gem5-work", "job.json", "result.json"

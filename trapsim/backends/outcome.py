@@ -50,6 +50,26 @@ class Moment(NamedTuple):
     reason: str
 
 
+class WalkStep(NamedTuple):
+    kind: str  # a reference, or a hit in the walk_cache or the nested_tlb
+    is_nested: bool
+    shift: int
+    input: int
+    entry: int
+    output: int
+    source: str
+    cycles: int
+
+
+class Walk(NamedTuple):
+    address: int
+    is_fetch: bool
+    physical: int | None
+    shift: int
+    cycles: int
+    steps: list[WalkStep]
+
+
 class Outcome(BaseModel):
     error: str
     status: int | None = None
@@ -63,6 +83,7 @@ class Outcome(BaseModel):
     exits: list[ExitCost] = []
     stacks: list[Stack] = []
     timeline: list[Moment] = []
+    walks: list[Walk] = []
     riders: list["Outcome"] = []
     # For a rider: why its numbers do not hold, and it must be run alone.
     diverged: str = ""

@@ -17,8 +17,8 @@ from trapsim.backends.outcome import Outcome as Outcome
 from trapsim.backends.outcome import Stack as Stack
 from trapsim.config.point import Point
 from trapsim.config.values import MIB
-from trapsim.guest import Boot
-from trapsim.symbols import write_symbols
+from trapsim.guest.boot import Boot
+from trapsim.guest.symbols import write_symbols
 
 TARGETS = ("qemu", "linux", "plugins", "guest-programs")
 # With the guest's RAM, this bounds the host's memory however long a run is.
@@ -26,6 +26,8 @@ TRANSLATION_CACHE_MIB = 64
 # Where the virt machine loads a kernel.
 KERNEL_ADDRESS = 0x4020_0000
 KERNEL_ADDRESSES = {"aarch64": KERNEL_ADDRESS, "x86_64": 0x100_0000}
+LOOPBACK = "127.0.0.1"
+ON_TERMINAL = ("-chardev", "stdio,id=console,logfile=console.log", "-serial", "chardev:console")
 
 
 def plugin_option(library: Path, *arguments: str) -> list[str]:
@@ -53,7 +55,8 @@ def functional_command(point: Point, boot: Boot, built: Mapping[str, Path]) -> l
         *("-m", f"{boot.memory_bytes // MIB}M"),
         *("-seed", str(point.seed), "-rtc", "base=2020-01-01,clock=vm"),
         *("-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"),
-        *("-serial", "file:console.log"),
+        *(ON_TERMINAL if point.is_interactive else ("-serial", "file:console.log")),
+        *(("-S", "-gdb", f"tcp:{LOOPBACK}:{point.debug_port}") if point.debug_port else ()),
         *("-kernel", str(boot.kernel), "-initrd", boot.initramfs.name),
         *("-append", boot.command_line),
     ]
@@ -64,7 +67,8 @@ def timed_command(point: Point, boot: Boot, built: Mapping[str, Path]) -> list[s
     window = {f"window.{name}": value for name, value in asdict(point.window).items()}
     shared = {**window, "seed": point.seed, "check": point.check, "profile": point.profile}
     shared |= {"bus_monitor": point.has_bus_monitor, "trace.bus": "bus" in point.traces}
-    shared |= {"isa": point.machine.isa}
+    shared |= {"isa": point.machine.isa, "trace.walks": "walks" in point.traces}
+    shared |= {"interactive": point.is_interactive}
     folder = boot.initramfs.parent
     (folder / "parameters.json").write_text(json.dumps({**point.settings, **shared}))
     (folder / "riders.json").write_text(json.dumps([{**own, **shared} for own in point.riders]))

@@ -4,10 +4,11 @@
 import subprocess
 from pathlib import Path
 
-from trapsim import guest_packages, guest_x86
 from trapsim.backends.x86_cpu import cpu_option
 from trapsim.config.point import Point
 from trapsim.errors import TrapsimError
+from trapsim.guest import packages as guest_packages
+from trapsim.guest import x86 as guest_x86
 
 FIRMWARE_FOLDER = "firmware"
 

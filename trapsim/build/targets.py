@@ -35,6 +35,11 @@ def _guest_programs(isa: str = "aarch64") -> Artifact:
     return _compiled("guest-programs", [tool_version(f"{isa}-linux-gnu-gcc")], *sources)
 
 
+def _validation_programs(isa: str = "aarch64") -> Artifact:
+    sources = ("workloads/validation/*", "workloads/src/common.h", "guest/include/**/*")
+    return _compiled("validation-programs", [tool_version(f"{isa}-linux-gnu-gcc")], *sources)
+
+
 def _model_tests() -> Artifact:
     return _compiled("model-tests", [tool_version("g++")], "models/**/*", "tests/models/*")
 
@@ -47,13 +52,15 @@ TARGETS: dict[str, Callable[[], Artifact]] = {
     "model-tests": _model_tests,
     "linux-x86_64": partial(linux.artifact, "x86_64"),
     "guest-programs-x86_64": partial(_guest_programs, "x86_64"),
+    "validation-programs": _validation_programs,
+    "validation-programs-x86_64": partial(_validation_programs, "x86_64"),
     "ghost-pass": linux_clang.pass_artifact,
     **{f"linux-{name}": partial(linux_clang.artifact, name) for name in linux_clang.KERNELS},
 }
 
 
 def for_isa(name: str, isa: str, kernel: str = "") -> str:
-    """The target `linux` or `guest-programs` of that ISA. The others serve both.
+    """The target of that ISA, where each ISA has its own.
 
     `kernel` is a system's own, if it has one.
     """

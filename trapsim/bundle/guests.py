@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from email.message import Message
 
-from trapsim import guest_packages
 from trapsim.build.debian import ARCHITECTURES, private_apt
 from trapsim.build.packages import PackageArchive
 from trapsim.bundle.papers import without_workloads
@@ -14,7 +13,8 @@ from trapsim.config.paper import load_paper, points_of
 from trapsim.config.point import Point
 from trapsim.config.workload import Workload, load_workload
 from trapsim.errors import InputError
-from trapsim.guest_packages import Selection
+from trapsim.guest import packages as guest_packages
+from trapsim.guest.packages import Selection
 
 ISA = "aarch64"
 

@@ -15,7 +15,7 @@ from trapsim.build.steps import Steps
 from trapsim.build.upstream import Tarball
 from trapsim.bundle.guests import Guests, describe
 from trapsim.errors import TrapsimError
-from trapsim.guest_packages import Selection
+from trapsim.guest.packages import Selection
 from trapsim.paths import cache_dir
 
 DOCS = "usr/share/doc"

@@ -21,9 +21,12 @@ from trapsim.bundle import launcher, libraries, licences, python
 from trapsim.bundle.guests import Guests, choose_guests
 from trapsim.bundle.record import Record
 from trapsim.config.workload import Workload
+from trapsim.paths import ROOT
 
 COMPILERS = ("gcc", "g++", *(f"{isa}-linux-gnu-gcc" for isa in PORTS))
 TOOLS = ("cpio", "setpriv")
+BUNDLED = (*qemu.TARGETS, "validation-programs")
+NOT_OF_LABS = ("__pycache__", ".ipynb_checkpoints", "answers.json")
 HOST_TARGETS = ("qemu", "plugins")
 # The host's packages that are compiled into the plugin, and linked into the guests' init.
 COMPILED_IN = ("nlohmann-json3-dev", "libc6-dev-arm64-cross", "libc6-dev")
@@ -65,11 +68,12 @@ def _write_notices(
 
 def pack(folder: Path, own_workloads: Sequence[Workload]) -> Record:
     guests = choose_guests(own_workloads)
-    built = ensure(*(for_isa(name, isa) for isa in PORTS for name in qemu.TARGETS))
+    built = ensure(*(for_isa(name, isa) for isa in PORTS for name in BUNDLED))
     say("bundle: copying")
     for artifact in {*built.values(), *(archive.path.parent for _, archive in guests.archives)}:
         shutil.copytree(artifact, folder / "artifacts" / artifact.name)
     python.copy_trapsim(folder / "python")
+    shutil.copytree(ROOT / "labs", folder / "labs", ignore=shutil.ignore_patterns(*NOT_OF_LABS))
     pips = python.dependencies()
     for package in pips:
         python.copy_package(package, folder / "python")

@@ -3,15 +3,18 @@
 
 import re
 from collections.abc import Container, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from trapsim.backends.gem5_binary import Gem5
 from trapsim.commands.terminal import note, show, show_table
-from trapsim.config.point import Point, resolve
+from trapsim.config.point import UNTIMED, Point, resolve
 from trapsim.config.system import Attack, Control, System, all_systems
 from trapsim.config.workload import load_workload
 from trapsim.errors import InputError, TrapsimError
-from trapsim.results import manifest_of, result_folder, write_csv, write_manifest
+from trapsim.results.csv_files import write_csv
+from trapsim.results.folder import result_folder
+from trapsim.results.manifest import manifest_of, write_manifest
 from trapsim.simulate import Run, failure, simulate
 
 COLUMNS = ("attack", "system", "outcome", "evidence")
@@ -69,6 +72,9 @@ def _plan(system: System, gem5: Gem5 | None = None) -> list[tuple[str, str, Poin
         for label, under, own in pair:
             settings = {**own, "workload.probe": name}
             point = resolve(under, probe, system.default_machine, settings, gem5=gem5)
+            # A probe turns the model on, and one that searches a heap would take a timed CPU hours.
+            if gem5 and point.machine.isa == "x86_64":
+                point = replace(point, window=UNTIMED)
             plan.append((name, label, point))
     return plan
 

@@ -14,11 +14,11 @@ from trapsim.build.targets import ensure_for
 from trapsim.commands.bench_gem5 import gem5_speed, show_gem5_speeds
 from trapsim.commands.bench_sweeps import bitmap_sweep_ratio, tlb_sweep_share
 from trapsim.commands.terminal import note, show, show_table
-from trapsim.config.point import Point, machine_for, resolve
+from trapsim.config.point import Point, resolve
 from trapsim.config.system import all_systems, load_system
 from trapsim.config.workload import Workload, load_workload
 from trapsim.errors import TrapsimError, tail
-from trapsim.guest import prepare_boot
+from trapsim.guest.boot import prepare_boot
 from trapsim.processes import child
 
 WORKLOADS: dict[str, dict[str, object]] = {
@@ -28,18 +28,20 @@ WORKLOADS: dict[str, dict[str, object]] = {
     "untar": {},
 }
 # What is timed when no system, machine or setting is given.
-PLATFORMS = (("native", "juno-a57"), ("native", "sandy-bridge"), ("kvm", "sandy-bridge"))
+PLATFORMS = tuple(
+    (system, machine) for machine in ("juno-a57", "sandy-bridge") for system in ("native", "kvm")
+)
 # By system, a workload that is heavy in exits, with its settings. It is timed beside `untar`, and
 # only once, since its boot is long.
 EXIT_HEAVY: dict[str, tuple[str, dict[str, object]]] = {
     "huko": ("huko-untar", {"workload.percent": 10, "huko.trusted": "8139too"}),
 }
 # Only the region is measured, and the model is on throughout it. A nested boot is slow.
-X86_BOOT: dict[str, object] = {"vm.page_size": "2M", "memory.touched": "16M"}
+QUICK_BOOT: dict[str, object] = {"vm.page_size": "2M", "memory.touched": "16M"}
 # Also timed with and without the bus monitor, on the system that has one, and in sweeps.
 MONITORED = "untar"
 MONITOR_SPEEDS = ("unmonitored_mips", "monitor_mips")
-SPEEDS = ("mips", "peer_mips", "ceiling_mips")
+SPEEDS = ("mips", "simple_mips", "peer_mips", "ceiling_mips")
 # The other two have no clock of their own.
 INSTRUCTION_CLOCK = ("-icount", "shift=0,sleep=off")
 INSTRUCTIONS_A_SECOND = 10**9
@@ -79,14 +81,17 @@ def _measure(point: Point, built: Mapping[str, Path], repeats: int) -> dict[str,
     yardstick = built["plugins"] / "libyardstick.so"
     # An x86 kernel is told the rate of its time-stamp counter.
     counted = replace(point, settings={**point.settings, "core.frequency": INSTRUCTIONS_A_SECOND})
-    with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
-        own, other = Path(first), Path(second)
+    simple = replace(point, settings={**point.settings, "core.model": "simple"})
+    with tempfile.TemporaryDirectory() as scratch:
+        own, plain, other = (Path(tempfile.mkdtemp(dir=scratch)) for _ in range(3))
+        in_order = qemu.timed_command(simple, prepare_boot(simple, built, plain), built)
         timed = qemu.timed_command(point, prepare_boot(point, built, own), built)
         untimed = qemu.functional_command(counted, prepare_boot(counted, built, other), built)
         untimed += INSTRUCTION_CLOCK
         peer = qemu.plugin_option(built["qemu"] / "libcache.so", "l2=on")
         runs = (
             (timed + qemu.plugin_option(yardstick), own),
+            (in_order + qemu.plugin_option(yardstick), plain),
             (untimed + peer + qemu.plugin_option(yardstick), other),
             (untimed + qemu.plugin_option(yardstick, "empty=on"), other),
         )
@@ -144,14 +149,12 @@ def _show_extras(extras: Mapping[str, float]) -> None:
 
 
 def _points(system: str, machine: str | None, settings: Mapping[str, object]) -> list[Point]:
-    is_x86 = machine_for(load_system(system), machine).isa == "x86_64"
-    boot = X86_BOOT if is_x86 else {"model.always_on": True}
     return [
         resolve(
             system,
             _in_one_region(load_workload(name)),
             machine,
-            {**boot, **own, **settings},
+            {**QUICK_BOOT, **own, **settings},
         )
         for name, own in WORKLOADS.items()
     ]
@@ -164,7 +167,7 @@ def _exit_heavy_points(
     for system in systems:
         if system in EXIT_HEAVY and "untar" in WORKLOADS:
             name, own = EXIT_HEAVY[system]
-            yield resolve(system, load_workload(name), machine, {**X86_BOOT, **own, **settings})
+            yield resolve(system, load_workload(name), machine, {**QUICK_BOOT, **own, **settings})
 
 
 def bench(
@@ -190,7 +193,7 @@ def bench(
         note(f"Timing {name} on {point.system.name}, {point.machine.name}")
         speeds = _measure(point, built, 1 if point in heavy else repeats)
         # Only an AArch64 machine has the bus monitor.
-        if name == MONITORED and isa == "aarch64":
+        if name == MONITORED and isa == "aarch64" and not extras:
             extras = _measure_extras(point, settings, built, repeats)
             speeds |= extras
         if gem5 and isa in gem5.isas:
@@ -204,7 +207,15 @@ def bench(
         return
     title = f"Million guest instructions a second, median of {repeats}"
     title += "".join(f", but one run of {point.workload.name}" for point in heavy if repeats > 1)
-    columns = ["system", "workload", "ISA", "trapsim", "cache plugin", "empty callbacks"]
+    columns = [
+        "system",
+        "workload",
+        "ISA",
+        "trapsim",
+        "simple core",
+        "cache plugin",
+        "empty callbacks",
+    ]
     rows = (
         [point.system.name, point.workload.name, *(str(row[key]) for key in ("isa", *SPEEDS))]
         for point, row in zip(points, results, strict=True)

@@ -4,7 +4,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from trapsim.commands.terminal import show_table
+from trapsim.commands.terminal import show, show_table
 from trapsim.config import files
 from trapsim.config.machine import Machine, load_machine
 from trapsim.config.metrics import all_metrics
@@ -92,8 +92,21 @@ LISTINGS: dict[str, Callable[[], Rows]] = {
 }
 
 
-def show_listing(what: str) -> None:
+def _as_markdown(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    # pandas takes a second to load.
+    import pandas as pd
+
+    from trapsim_analysis.tables import Table
+
+    cells = [[cell.replace("\n", "; ") for cell in row] for row in rows]
+    return Table("", "", pd.DataFrame(cells, columns=list(columns))).markdown()
+
+
+def show_listing(what: str, as_markdown: bool = False) -> None:
     if what.lower() not in LISTINGS:
         raise unknown("list", what, LISTINGS)
     columns, *rows = LISTINGS[what.lower()]()
-    show_table("", columns, rows, text_columns=len(columns))
+    if as_markdown:
+        show(_as_markdown(columns, rows).rstrip())
+    else:
+        show_table("", columns, rows, text_columns=len(columns))

@@ -20,15 +20,12 @@ from trapsim.config.parameters import PARAMETERS
 from trapsim.config.values import Value
 from trapsim.errors import InputError, TrapsimError, tail, unknown
 from trapsim.processes import child
-from trapsim.results import (
-    MANIFEST,
-    STATS_COLUMNS,
-    device_rows,
-    result_folder,
-    write_csv,
-    write_manifest,
-)
+from trapsim.results.csv_files import write_csv
+from trapsim.results.folder import result_folder
+from trapsim.results.manifest import write_manifest
+from trapsim.results.stats import STATS_COLUMNS, device_rows
 from trapsim_analysis.folder import FORMAT
+from trapsim_analysis.manifest import MANIFEST
 
 BACKEND = "replay"
 TRACE = "bus-trace.gz"

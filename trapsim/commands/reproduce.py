@@ -13,7 +13,10 @@ from trapsim.commands.run import warn_of_oddities
 from trapsim.commands.terminal import note, show, show_table
 from trapsim.config.paper import Paper, points_of
 from trapsim.config.point import Point
-from trapsim.results import manifest_of, result_folder, write_csv, write_manifest, write_stats
+from trapsim.results.csv_files import write_csv
+from trapsim.results.folder import result_folder
+from trapsim.results.manifest import manifest_of, write_manifest
+from trapsim.results.stats import write_stats
 from trapsim.simulate import Run, failure, simulate
 from trapsim_analysis.breakdowns import breakdown_tables
 from trapsim_analysis.comparison import COLUMNS, Reproduction, is_close, reproductions_of, shown_as

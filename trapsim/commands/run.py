@@ -10,7 +10,9 @@ from trapsim.backends.gem5_limits import own_values, replaced_parameters
 from trapsim.commands.monitor import LOSSES, show_monitor
 from trapsim.commands.terminal import note, show, show_table
 from trapsim.config.point import Point, bus_monitor_advice
-from trapsim.results import manifest_of, require_outside, result_folder, write_manifest, write_stats
+from trapsim.results.folder import require_outside, result_folder
+from trapsim.results.manifest import manifest_of, write_manifest
+from trapsim.results.stats import write_stats
 from trapsim.simulate import Run, simulate
 
 OUTPUT_LINES_SHOWN = 20

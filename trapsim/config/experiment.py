@@ -58,7 +58,7 @@ def _word(name: str, given: object) -> str:
     return str(given).lower() if isinstance(given, bool) else str(given)
 
 
-def _words(name: str, given: object) -> tuple[str, ...]:
+def words_of(name: str, given: object) -> tuple[str, ...]:
     """A list, one value, or text with commas between its values."""
     if isinstance(given, str):
         given = [word.strip() for word in given.split(",")]
@@ -101,6 +101,10 @@ def instructions(name: str, given: object, least: int = 0) -> int:
     return 0 if given is None else int(values.parse(name, kind, given))
 
 
+def seeds_of(given: object) -> tuple[int, ...]:
+    return tuple(int(values.parse("seed", SEEDS, word)) for word in words_of("seed", given))
+
+
 def _seconds(given: object) -> float:
     with suppress(ValueError):
         if (seconds := float(str(given))) > 0:
@@ -111,15 +115,15 @@ def _seconds(given: object) -> float:
 def _parse(key: str, given: object) -> object:
     match key:
         case "system" | "workload":
-            return _words(key, given)
+            return words_of(key, given)
         case "exec" | "machine" | "backend" | "gem5":
             return _word(key, given)
         case "seed":
-            return tuple(values.parse(key, SEEDS, word) for word in _words(key, given))
+            return seeds_of(given)
         case "set":
             return {name: _word(name, value) for name, value in _flatten(key, given).items()}
         case "vary":
-            return {name: _words(name, value) for name, value in _flatten(key, given).items()}
+            return {name: words_of(name, value) for name, value in _flatten(key, given).items()}
         case "check" | "profile" | "alone":
             return values.parse(key, values.Flag(), given)
         case "skip" | "warmup" | "measure":

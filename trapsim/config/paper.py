@@ -217,6 +217,15 @@ def points_of(paper: Paper, experiment: Experiment, scale: Scale) -> list[Point]
     return points
 
 
+def with_seeds(paper: Paper, seeds: Sequence[int]) -> Paper:
+    if len(set(seeds)) != len(seeds):
+        raise InputError("--seed names a seed twice. Keep one.")
+    table = paper.model_dump()
+    for experiment in (table, *table["experiments"].values()):
+        experiment["quick"]["seeds"] = experiment["full"]["seeds"] = seeds
+    return Paper.model_validate(table)
+
+
 def load_paper(name: str) -> Paper:
     path = files.find_shipped("paper", name)
     return files.validate(Paper, {"name": path.stem, **files.read(path)}, path)

@@ -35,6 +35,10 @@ class Window:
     measure: int = 0
 
 
+# No run is long enough to leave it, so the model stays off.
+UNTIMED = Window(skip=10**15)
+
+
 @dataclass(frozen=True)
 class Point:
     system: System
@@ -52,6 +56,10 @@ class Point:
     texts: Mapping[str, str] = field(default_factory=dict)
     # With none, it runs on QEMU.
     gem5: Gem5 | None = None
+    # Its console is a person's terminal.
+    is_interactive: bool = False
+    # Where QEMU waits for a debugger before the first instruction, if it does.
+    debug_port: int = 0
 
     @property
     def backend(self) -> str:

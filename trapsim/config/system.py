@@ -47,6 +47,13 @@ class BusMonitorSwitch(files.Record):
     on: str  # for `bench`, and for advice
 
 
+class MonitorPlacement(files.Record):
+    """For a debugger, where a monitor does not run at the addresses that it was linked for."""
+
+    variable: str  # of the kernel, which holds the offset
+    known_in: str  # a function of the kernel that runs after it is set, and before the monitor
+
+
 class Counter(files.Record):
     description: str
     unit: Literal["count", "cycles"] = "count"
@@ -103,6 +110,7 @@ class System(files.Record):
     fixed: dict[str, bool | int | str] = {}
     # For a monitor that is linked into the kernel: the symbol at which its code starts.
     monitor_symbol: str = ""
+    monitor_placement: MonitorPlacement | None = None
 
     def is_told(self, parameter: str) -> bool:
         arguments = (*self.kernel_arguments, *self.host_arguments, *self.vmm_arguments)

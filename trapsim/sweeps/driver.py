@@ -14,7 +14,7 @@ from trapsim.build.steps import cores
 from trapsim.commands.run import warn_of_idle_settings
 from trapsim.config.experiment import Experiment
 from trapsim.errors import InputError, TrapsimError, tail
-from trapsim.results import MANIFEST, default_folder, require_outside, result_folder
+from trapsim.results.folder import default_folder, require_outside, result_folder
 from trapsim.simulate import LOGS, needs_of
 from trapsim.sweeps.folder import Finished, failures_of, write_sweep
 from trapsim.sweeps.grid import Cell, Grid, grid_of
@@ -22,6 +22,7 @@ from trapsim.sweeps.plan import Job, jobs_of
 from trapsim.sweeps.pool import Pool, local_pool
 from trapsim.sweeps.runner import Runner
 from trapsim.sweeps.store import Store
+from trapsim_analysis.manifest import MANIFEST
 
 MOST_JOBS = 1024
 FAILURES_SHOWN = 10

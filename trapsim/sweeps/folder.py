@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from trapsim.results import manifest_of, write_manifest, write_stats
+from trapsim.results.manifest import manifest_of, write_manifest
+from trapsim.results.stats import write_stats
 from trapsim.simulate import Run
 from trapsim.sweeps.grid import Cell, Grid
 from trapsim.sweeps.plan import Job

@@ -8,10 +8,10 @@ from dataclasses import asdict, dataclass, fields
 from functools import cache
 from pathlib import Path
 
-from trapsim import guest_packages
 from trapsim.backends import gem5
 from trapsim.build.cache import Artifact, content_key, file_hash
 from trapsim.config.point import Point
+from trapsim.guest import packages as guest_packages
 from trapsim.paths import PACKAGE, ROOT
 
 # The driver's code that decides what the guest gets, what the model is told and what is kept.
@@ -20,12 +20,11 @@ DRIVER_SOURCES = (
     "build/packages.py",
     "config/point.py",
     "config/workload.py",
-    "guest*.py",
-    "riding.py",
+    "guest/*.py",
     "simulate.py",
+    "sweeps/riding.py",
     "sweeps/store.py",
     "sweeps/task.py",
-    "symbols.py",
 )
 KEY_DIGITS = 32
 WORKLOAD_FILES = "workload files"

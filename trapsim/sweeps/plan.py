@@ -5,9 +5,9 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from trapsim import riding
 from trapsim.build.cache import Artifact
 from trapsim.config.point import Point
+from trapsim.sweeps import riding
 from trapsim.sweeps.grid import Cell
 from trapsim.sweeps.inputs import Inputs
 

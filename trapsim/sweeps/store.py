@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from trapsim.backends.outcome import Outcome
 from trapsim.errors import InputError
 from trapsim.paths import cache_dir
-from trapsim.results import writing_to
+from trapsim.results.folder import writing_to
 
 RECORD = "record.json"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from trapsim.config.point import Point
 from trapsim.errors import InputError, TrapsimError
-from trapsim.results import writing_to
+from trapsim.results.folder import writing_to
 from trapsim.simulate import LOGS, RunError, simulate_one
 from trapsim.sweeps.inputs import WORKLOAD_FILES, Inputs, files_hash, hashes_here
 from trapsim.sweeps.store import Record

@@ -53,6 +53,11 @@ bool plugin_timing_idle(void)
     return true;
 }
 
+void qemu_plugin_await_host(int ms)
+{
+    qemu_cond_timedwait_bql(first_cpu->halt_cond, ms);
+}
+
 uint8_t *qemu_plugin_ram(uint64_t *base, uint64_t *size)
 {
     MemoryRegion *ram = current_machine->ram;

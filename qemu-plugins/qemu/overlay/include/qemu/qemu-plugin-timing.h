@@ -58,6 +58,9 @@ void qemu_plugin_register_timing(const struct qemu_plugin_timing_ops *ops);
 /* Run the timers that are due, from a block callback. */
 void qemu_plugin_run_timers(void);
 
+/* From idle_until(): let the host's input in, for at most @ms of its time. */
+void qemu_plugin_await_host(int ms);
+
 /*
  * Where the vCPU keeps the state called @name, or NULL. The program counter
  * and the general registers are current between blocks, and in callbacks

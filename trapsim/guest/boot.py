@@ -10,12 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 
-from trapsim import guest_packages, guest_x86
 from trapsim.build.packages import PackageArchive, write_cpio
 from trapsim.config.point import Point
 from trapsim.config.script import load_script
 from trapsim.config.values import MIB, Value
 from trapsim.config.workload import Workload
+from trapsim.guest import packages as guest_packages
+from trapsim.guest import x86 as guest_x86
 
 BASE_PACKAGES, BASE_PATHS, _ = guest_packages.base("aarch64")
 (VMM_PACKAGE,), (VMM, _), _ = guest_packages.vmm("aarch64")
@@ -194,6 +195,7 @@ def _vmm_command(point: Point, guest: Boot, index: int, folder: str) -> list[str
     command += ["-m", f"{guest.memory_bytes // MIB}M", "-seed", str(point.seed), "-no-reboot"]
     # Several machines keep step through their consoles.
     console = "stdio" if point.vm_count > 1 or point.workload.on_host else "file:/dev/console"
+    console = "/dev/console" if point.is_interactive else console
     name = f" trapsim_vm={index}" if point.vm_count > 1 else ""
     command += ["-nodefaults", "-display", "none", "-serial", console]
     command += ["-kernel", f"/{folder}/kernel", "-initrd", f"/{folder}/initramfs"]

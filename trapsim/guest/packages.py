@@ -3,10 +3,10 @@
 
 from typing import NamedTuple
 
-from trapsim import guest_x86
 from trapsim.build.packages import PackageArchive, package_archive
 from trapsim.config.point import Point
 from trapsim.config.workload import Workload
+from trapsim.guest import x86 as guest_x86
 
 LOADERS = {"aarch64": "usr/lib/ld-*", "x86_64": "usr/lib64/ld-*"}
 VMMS = {"aarch64": "usr/bin/qemu-system-aarch64", "x86_64": guest_x86.VMM}

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from trapsim.results.csv_files import write_csv
 from trapsim.simulate import Run
-from trapsim.tables import write_csv
 
 EXIT_COLUMNS = ("point", "region", "reason", "count", "cycles")
 PROFILE_COLUMNS = ("point", "region", "context", "stack", "cycles", "instructions")

@@ -1,0 +1,153 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The commands that boot one guest."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from trapsim.backends.gem5_binary import gem5_for
+from trapsim.cli.options import (
+    BACKEND,
+    Backend,
+    Check,
+    Force,
+    Gdb,
+    GdbPort,
+    Gem5Path,
+    MachineName,
+    Measure,
+    Out,
+    Profile,
+    Program,
+    Seed,
+    Settings,
+    Skip,
+    SystemName,
+    Timeout,
+    Warmup,
+    WorkloadName,
+)
+from trapsim.commands.debugger import debugged
+from trapsim.commands.run import run_point, warn_of_idle_settings
+from trapsim.commands.shell import as_shell, open_shell
+from trapsim.config.experiment import instructions
+from trapsim.config.point import Window, machine_for, resolve, split_assignments
+from trapsim.config.system import load_system
+from trapsim.config.workload import Workload, load_workload, workload_of_program
+from trapsim.errors import InputError
+from trapsim.results.folder import default_folder
+
+GDB_PORT = 1234
+
+
+def _workload_of(name: str | None, program: str | None, isa: str) -> Workload:
+    if program is not None and name is None:
+        return workload_of_program(program, isa)
+    if name is not None and program is None:
+        return load_workload(name)
+    raise InputError("give either --workload or --exec. See `trapsim list workloads`.")
+
+
+def run(
+    system: SystemName,
+    workload: WorkloadName = None,
+    program: Program = None,
+    machine: MachineName = None,
+    settings: Settings = None,
+    backend: Backend = BACKEND,
+    seed: Seed = 1,
+    check: Check = False,
+    skip: Skip = None,
+    warmup: Warmup = None,
+    measure: Measure = None,
+    timeout: Timeout = None,
+    out: Out = None,
+    force: Force = False,
+    trace: Annotated[
+        list[str] | None, typer.Option(metavar="bus", help="Record what the bus monitor sees.")
+    ] = None,
+    profile: Profile = False,
+    gem5: Gem5Path = None,
+    gdb: Gdb = False,
+    gdb_port: GdbPort = GDB_PORT,
+) -> None:
+    """Run one workload on one system."""
+    chosen = load_system(system)
+    hardware = machine_for(chosen, machine)
+    job = _workload_of(workload, program, hardware.isa)
+    window = Window(
+        instructions("--skip", skip),
+        instructions("--warmup", warmup),
+        instructions("--measure", measure, 1),
+    )
+    given = split_assignments(settings or ())
+    point = resolve(
+        chosen,
+        job,
+        hardware,
+        given,
+        seed=seed,
+        check=check,
+        window=window,
+        traces=trace or (),
+        profile=profile,
+        gem5=gem5_for(backend, gem5),
+    )
+    warn_of_idle_settings([point], given)
+    folder = out or default_folder(chosen.name, job.name)
+    with debugged(point, gdb_port if gdb else 0) as point:
+        run_point(point, folder, force, timeout or float("inf"))
+
+
+def shell(
+    system: SystemName,
+    workload: Annotated[
+        str | None, typer.Option(help="Bring this workload's packages, files and devices.")
+    ] = None,
+    machine: MachineName = None,
+    settings: Settings = None,
+    seed: Seed = 1,
+    gdb: Gdb = False,
+    gdb_port: GdbPort = GDB_PORT,
+) -> None:
+    """Open a shell in the guest. Leave with exit, or with Ctrl-]."""
+    job = as_shell(load_workload(workload) if workload else None)
+    point = resolve(system, job, machine, split_assignments(settings or ()), seed=seed)
+    with debugged(point, gdb_port if gdb else 0) as point:
+        open_shell(point)
+
+
+def walk(
+    system: SystemName,
+    workload: Annotated[str | None, typer.Option(help="By default pointer-chase.")] = None,
+    program: Program = None,
+    machine: MachineName = None,
+    settings: Settings = None,
+    seed: Seed = 1,
+    cold: Annotated[
+        bool, typer.Option("--cold", help="Turn the walk cache and the nested TLB off.")
+    ] = False,
+    number: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="The Nth walk. By default the one with most steps."),
+    ] = None,
+    skip: Skip = None,
+    warmup: Warmup = None,
+    timeout: Timeout = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Also keep the run and the picture in this folder.")
+    ] = None,
+    force: Force = False,
+) -> None:
+    """Draw one real translation, step by step."""
+    # pandas and matplotlib take a second to load.
+    from trapsim.commands.walk import COLD, show_walk
+
+    chosen = load_system(system)
+    hardware = machine_for(chosen, machine)
+    job = _workload_of(workload or (None if program else "pointer-chase"), program, hardware.isa)
+    given = {**(COLD if cold else {}), **split_assignments(settings or ())}
+    window = Window(instructions("--skip", skip), instructions("--warmup", warmup))
+    point = resolve(chosen, job, hardware, given, seed=seed, window=window)
+    show_walk(point, number, out, force, timeout or float("inf"))

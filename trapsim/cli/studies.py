@@ -1,0 +1,215 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The commands that compare several runs."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from trapsim.backends.gem5_binary import find_gem5, gem5_for, named_gem5
+from trapsim.bundle.papers import as_bundled, can_run
+from trapsim.cli.options import (
+    BACKEND,
+    Backend,
+    Check,
+    Force,
+    Gem5Path,
+    MachineName,
+    Measure,
+    Out,
+    Profile,
+    Program,
+    Seed,
+    Settings,
+    Skip,
+    SystemName,
+    Timeout,
+    Warmup,
+)
+from trapsim.commands.attack import attack_system
+from trapsim.commands.bench import bench as measure_speed
+from trapsim.commands.sweep import show_sweep
+from trapsim.commands.terminal import note
+from trapsim.config import files
+from trapsim.config.experiment import by_name, experiment_of, seeds_of, words_of
+from trapsim.config.machine import load_machine
+from trapsim.config.paper import load_paper, with_seeds
+from trapsim.config.point import split_assignments
+from trapsim.config.system import load_system
+from trapsim.errors import InputError
+from trapsim.results.folder import default_folder
+from trapsim.sweeps.driver import run_sweep
+
+
+def _axes(given: list[str]) -> dict[str, str]:
+    for axis in given:
+        if "=" not in axis:
+            raise InputError(f"--vary {axis}: expected KEY=V1,V2.")
+    return by_name((name, words) for name, _, words in (axis.partition("=") for axis in given))
+
+
+def sweep(
+    experiment: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="An experiment, which options amend.")
+    ] = None,
+    system: Annotated[
+        list[str] | None, typer.Option(metavar="S1,S2", help="Names from `trapsim list systems`.")
+    ] = None,
+    workload: Annotated[
+        list[str] | None, typer.Option(metavar="W1,W2", help="Shipped names, or TOML files.")
+    ] = None,
+    program: Program = None,
+    machine: MachineName = None,
+    settings: Settings = None,
+    vary: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=V1,V2", help="Vary a parameter. Repeatable.")
+    ] = None,
+    backend: Annotated[
+        str | None, typer.Option(metavar="qemu|gem5", help="What runs the guest. By default qemu.")
+    ] = None,
+    seed: Annotated[
+        list[str] | None, typer.Option(metavar="N1,N2", help="Several give error bars.")
+    ] = None,
+    check: Check = False,
+    profile: Profile = False,
+    skip: Skip = None,
+    warmup: Warmup = None,
+    measure: Measure = None,
+    timeout: Timeout = None,
+    alone: Annotated[bool, typer.Option("--alone", help="Give each point its own run.")] = False,
+    jobs: Annotated[
+        int | None, typer.Option(metavar="N", help="Runs at a time. By default one a core.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+    has_report: Annotated[
+        bool, typer.Option("--report/--no-report", help="Write report.html and its figures.")
+    ] = True,
+    out: Out = None,
+    force: Force = False,
+    gem5: Gem5Path = None,
+) -> None:
+    """Run a grid of systems, workloads, parameters and seeds. Finished points are kept."""
+    lists = {"system": system, "workload": workload, "seed": seed}
+    asked = experiment_of(
+        experiment,
+        {name: ",".join(given) for name, given in lists.items() if given}
+        | {"exec": program, "machine": machine, "backend": backend, "gem5": gem5}
+        | {"check": check or None, "profile": profile or None, "alone": alone or None}
+        | {"set": split_assignments(settings or ()), "vary": _axes(vary or [])}
+        | {"skip": skip, "warmup": warmup, "measure": measure, "timeout": timeout},
+    )
+    done = run_sweep(asked, out, force=force, jobs=jobs, scheduler=scheduler, has_report=has_report)
+    show_sweep(done)
+    done.raise_failures()
+
+
+def reproduce(
+    paper: Annotated[str, typer.Argument(metavar="PAPER|all")],
+    quick: Annotated[bool, typer.Option("--quick", help="One seed, and shorter loops.")] = False,
+    seed: Annotated[
+        list[str] | None, typer.Option(metavar="N1,N2", help="In place of the paper's own seeds.")
+    ] = None,
+    out: Out = None,
+    force: Force = False,
+) -> None:
+    """Run a paper's experiment, and set the results beside its figures."""
+    names = list(files.shipped("paper")) if paper.lower() == "all" else [paper]
+    papers = [as_bundled(load_paper(name)) for name in names]
+    if seed:
+        seeds = seeds_of(",".join(seed))
+        papers = [with_seeds(chosen, seeds) for chosen in papers]
+    for absent in [chosen for chosen in papers if len(papers) > 1 and not can_run(chosen)]:
+        note(f"Skipping {absent.name}: a bundle lacks its kernels.")
+        papers.remove(absent)
+    # pandas and matplotlib take a second to load, and only this command needs them.
+    from trapsim.commands.reproduce import reproduce as reproduce_paper
+    from trapsim.commands.scoreboard import show_scoreboard
+
+    folder = out or default_folder(paper.lower())
+    for chosen in papers:
+        reproduce_paper(chosen, quick, folder / chosen.name if len(papers) > 1 else folder, force)
+    if len(papers) > 1:
+        show_scoreboard(folder, [chosen.name for chosen in papers])
+
+
+def attack(
+    system: SystemName,
+    out: Out = None,
+    force: Force = False,
+    backend: Backend = BACKEND,
+    gem5: Gem5Path = None,
+) -> None:
+    """Run a system's probes, under it and under their controls."""
+    chosen = load_system(system)
+    folder = out or default_folder("attack", chosen.name)
+    attack_system(chosen, folder, force, gem5_for(backend, gem5))
+
+
+def crosscheck(
+    system: Annotated[
+        list[str] | None,
+        typer.Option(metavar="S1,S2", help="By default all of the machine's ISA."),
+    ] = None,
+    workload: Annotated[
+        list[str] | None,
+        typer.Option(metavar="W1,W2", help="By default kernel operations and applications."),
+    ] = None,
+    machine: MachineName = None,
+    settings: Settings = None,
+    seed: Seed = 1,
+    gem5: Gem5Path = None,
+    timeout: Timeout = None,
+    out: Out = None,
+    force: Force = False,
+) -> None:
+    """Run the same points on QEMU and on gem5, and show where they differ."""
+    found = find_gem5(gem5)
+    # pandas and matplotlib take a second to load.
+    from trapsim.commands.crosscheck import crosscheck as compare_backends
+    from trapsim.config.crosscheck import pairs_of
+
+    given = split_assignments(settings or ())
+    pairs = pairs_of(found, system or (), workload or (), machine, given, seed)
+    compare_backends(pairs, out or default_folder("crosscheck"), force, timeout or float("inf"))
+
+
+def validate(
+    machine: Annotated[
+        list[str] | None,
+        typer.Option(metavar="M1,M2", help="Shipped names, or TOML files. By default all shipped."),
+    ] = None,
+    host: Annotated[
+        bool, typer.Option("--host", help="Also run the same program on this host, and compare.")
+    ] = False,
+    settings: Settings = None,
+    timeout: Timeout = None,
+    out: Out = None,
+    force: Force = False,
+) -> None:
+    """Run micro-benchmarks, and set them beside documented values or this host's."""
+    # pandas takes a second to load.
+    from trapsim.commands.validate import validate as run_benchmarks
+
+    if host and not machine:
+        raise InputError("--host needs --machine: the x86-64 machine that is most like this host.")
+    names = [name for text in machine or () for name in words_of("--machine", text)]
+    machines = [load_machine(name) for name in names or files.shipped("machine")]
+    given, folder = split_assignments(settings or ()), out or default_folder("validate")
+    run_benchmarks(machines, given, host, folder, force, timeout or float("inf"))
+
+
+def bench(
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    system: Annotated[
+        str | None, typer.Option(help="By default native and kvm on both ISAs, and huko.")
+    ] = None,
+    settings: Settings = None,
+    repeats: Annotated[int, typer.Option(min=1, max=99, help="Runs to take the median of.")] = 3,
+    machine: MachineName = None,
+    gem5: Gem5Path = None,
+) -> None:
+    """Measure the simulator's own speed, and gem5's if there is one."""
+    found = find_gem5(gem5) if named_gem5(gem5) else None
+    measure_speed(system, split_assignments(settings or ()), repeats, as_json, machine, found)

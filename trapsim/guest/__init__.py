@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""What a backend boots: kernels, packages, the job, and their symbols."""

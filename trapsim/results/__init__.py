@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Writing result folders. `trapsim_analysis` reads them."""

@@ -1,0 +1,93 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Writing manifest.json: all that a result depends on."""
+
+import csv
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from trapsim import __version__
+from trapsim.backends.gem5_limits import replaced_parameters
+from trapsim.build.linux_clang import CLANG
+from trapsim.build.steps import tool_version
+from trapsim.build.upstream import linux_tarball, qemu_tarball
+from trapsim.simulate import Run
+from trapsim_analysis.folder import FORMAT
+from trapsim_analysis.manifest import MANIFEST, nested_files
+
+
+def _text_name(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _describe(index: int, run: Run, folder: Path) -> dict[str, Any]:
+    point = run.point
+    return {
+        "point": index,
+        "folder": str(run.folder.relative_to(folder)),
+        "system": point.system.name,
+        "baseline": point.system.baseline,
+        "machine": point.machine.name,
+        "isa": point.machine.isa,
+        "workload": point.workload.model_dump(mode="json"),
+        "seed": point.seed,
+        "profile": point.profile,
+        "window": asdict(point.window),
+        "configuration": dict(point.settings),
+        "command": run.command,
+        "hashes": run.hashes,
+        "packages": run.packages,
+        "texts": {name: _text_name(text) for name, text in point.texts.items()},
+        "alarms": run.outcome.alarms,
+        "bus_monitor": run.outcome.monitor.whole_run if run.outcome.monitor else None,
+        "check": run.outcome.check.model_dump() if run.outcome.check else None,
+        **(
+            {"replaced_by_gem5": replaced_parameters(point.settings, point.machine.isa)}
+            if point.gem5
+            else {}
+        ),
+    }
+
+
+def manifest_of(
+    folder: Path,
+    runs: Sequence[Run],
+    extra: Mapping[str, Any] | None = None,
+    numbers: Sequence[int] | None = None,
+) -> dict[str, Any]:
+    numbered = zip(numbers or range(len(runs)), runs, strict=True)
+    points = [_describe(number, run, folder) for number, run in numbered]
+    gem5 = runs[0].point.gem5
+    versions = {
+        "trapsim": __version__,
+        **({"gem5": gem5.version} if gem5 else {"qemu": qemu_tarball().version}),
+        "linux": linux_tarball().version,
+        "guest_compiler": tool_version(f"{runs[0].point.machine.isa}-linux-gnu-gcc"),
+        **({} if gem5 else {"host_compiler": tool_version("g++")}),
+        **({"clang": tool_version(CLANG)} if any(run.point.system.kernel for run in runs) else {}),
+    }
+    first = {key: points[0][key] for key in ("command", "configuration", "hashes")}
+    return {
+        "format": FORMAT,
+        "backend": runs[0].point.backend,
+        "versions": versions,
+        **first,
+        **(extra or {}),
+        "points": points,
+        "texts": {_text_name(text): text for run in runs for text in run.point.texts.values()},
+    }
+
+
+def write_manifest(folder: Path, manifest: Mapping[str, Any]) -> None:
+    """Write it last: it lists the folder's files."""
+    files = sorted(path.name for path in folder.iterdir() if path.name != MANIFEST)
+    partial = folder / f"{MANIFEST}.partial"
+    contents: dict[str, Any] = {"files": files, "nested_files": nested_files(folder, files)}
+    if "stats.csv" in files:
+        with (folder / "stats.csv").open(newline="", encoding="utf-8") as stats:
+            contents["stats_rows"] = sum(1 for _ in csv.reader(stats)) - 1
+    partial.write_text(json.dumps({**manifest, **contents}, indent=1) + "\n")
+    partial.replace(folder / MANIFEST)

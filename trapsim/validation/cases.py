@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""What `latencies` is asked to time for a machine, and what each time should come to."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from trapsim.config.values import Value
+
+LINE_BYTES = 64
+LOADS = 50_000
+# The time of one dependent add, which is a cycle at whatever rate the core runs.
+CLOCK = "clock"
+
+
+class Case(NamedTuple):
+    name: str
+    kernel: str
+    size: int
+    operations: int
+
+
+class Benchmark(NamedTuple):
+    """Its value is a sum of the cycles of cases, each times its factor."""
+
+    name: str
+    terms: Mapping[str, int]
+    documented: float | None = None
+    system: str = "native"
+
+
+def _numbers(settings: Mapping[str, Value]) -> dict[str, int]:
+    return {name: value for name, value in settings.items() if isinstance(value, int)}
+
+
+def _footprints(given: Mapping[str, int]) -> dict[str, int]:
+    """Each fits its level with room to spare, and overflows the level inside."""
+    l1, l2, l3 = (given[f"cache.{level}.size"] for level in ("l1d", "l2", "l3"))
+    sizes = {"l1": l1 // 4, "l2": min(4 * l1, (l1 + l2) // 2), "dram": 8 * max(l2, l3)}
+    if l3:
+        sizes["l3"] = min(8 * l2, (l2 + l3) // 2)
+    return sizes
+
+
+def _page_counts(given: Mapping[str, int]) -> dict[str, int]:
+    l1, l2 = given["tlb.l1d.entries"], given["tlb.l2.entries"]
+    counts = {"walk": 2 * max(l1, l2, 4)} | ({"tlb": 2 * l1} if l2 >= 4 * l1 > 0 else {})
+    return {name: -(-pages // 8) * 8 for name, pages in counts.items()}
+
+
+def cases_of(settings: Mapping[str, Value], isa: str) -> Iterator[Case]:
+    given = _numbers(settings)
+    yield Case(CLOCK, "dependent-adds", 1, 2_000_000)
+    yield Case("adds", "independent-adds", 1, 2_000_000)
+    yield Case("multiplies", "multiplies", 1, 500_000)
+    for name, size in _footprints(given).items():
+        yield Case(name, "lines", max(size, LINE_BYTES), LOADS)
+    for name, pages in _page_counts(given).items():
+        yield Case(name, "pages", pages, LOADS)
+        yield Case(f"{name}-control", "lines", pages * LINE_BYTES, LOADS)  # the same, packed
+    yield Case("random", "random-branches", 1, 128_000)
+    yield Case("steady", "steady-branches", 1, 128_000)
+    yield Case("call", "system-calls", 1, 5000)
+    if isa == "x86_64":
+        yield Case("cpuid", "cpuid", 1, 1000)
+    yield Case("sort", "sort", 64 * 1024, 2)
+    yield Case("matrices", "matrices", 96 * 1024, 4)
+
+
+def _of_translation(settings: Mapping[str, Value]) -> Iterator[Benchmark]:
+    given = _numbers(settings)
+    beyond_l1 = {"walk": 1, "walk-control": -1}
+    l2_hit = given["tlb.l2.latency"] if given["tlb.l2.entries"] else 0
+    if "tlb" in _page_counts(given):
+        yield Benchmark("L2 TLB hit, beyond an L1 hit", {"tlb": 1, "tlb-control": -1}, l2_hit)
+    reference = given[f"cache.{settings['walk.first_cache']}.latency"]
+    walk = l2_hit + given["walk.start_cycles"] + reference
+    yield Benchmark("Cache-hot walk, beyond an L1 hit", beyond_l1, walk)
+    yield Benchmark("The same, nested", beyond_l1, None, "kvm")
+
+
+def benchmarks_of(settings: Mapping[str, Value], isa: str) -> Iterator[Benchmark]:
+    given = _numbers(settings)
+    adders = min(given["core.ports.integer"], given["core.width"])
+    yield Benchmark("Independent add", {"adds": 1}, 1 / adders)
+    yield Benchmark("Dependent multiply", {"multiplies": 1}, given["core.latency.multiply64"])
+    yield Benchmark("L1 cache hit", {"l1": 1}, given["cache.l1d.latency"])
+    yield Benchmark("L2 cache hit", {"l2": 1}, given["cache.l2.latency"])
+    if given["cache.l3.size"]:
+        yield Benchmark("L3 cache hit", {"l3": 1}, given["cache.l3.latency"])
+    yield Benchmark("DRAM", {"dram": 1}, given["dram.latency"] * given["core.frequency"] / 1e9)
+    yield from _of_translation(settings)
+    # Half of the random branches are mispredicted.
+    penalty = given["branch.mispredict_cycles"]
+    yield Benchmark("Misprediction", {"random": 2, "steady": -2}, penalty)
+    yield Benchmark("System call, with the kernel's work", {"call": 1})
+    if isa == "x86_64":
+        yield Benchmark("CPUID", {"cpuid": 1}, given["core.serialise_cycles"])
+        yield Benchmark("Exit, with KVM's work", {"cpuid": 1}, None, "kvm")
+    yield Benchmark("Sorting 8,192 numbers", {"sort": 1})
+    yield Benchmark("Multiplying matrices of 64 by 64", {"matrices": 1})
