@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The manual's generated tables are current, and its links lead somewhere."""
+
+import re
+
+import pytest
+
+from trapsim.commands.listing import show_listing
+from trapsim.paths import ROOT
+
+PAGES = [ROOT / "README.md", ROOT / "labs/README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.mark.parametrize(("page", "listing"), [("parameters", "params"), ("metrics", "metrics")])
+def test_a_reference_is_what_the_declarations_give(page, listing, capsys):
+    show_listing(listing, as_markdown=True)
+    text = (ROOT / f"docs/{page}.md").read_text()
+    assert text[text.index("| ") :] == capsys.readouterr().out, "see the command in its heading"
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_every_link_and_picture_is_there(page):
+    text = page.read_text()
+    for link in re.findall(r"\]\((?!http)(\S+?)\)", text) + re.findall(r'src="(.*?)"', text):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link
+
+
+def test_the_readme_leads_to_every_page():
+    linked = set(re.findall(r"\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text()))
+    assert {page.name for page in ROOT.glob("docs/*.md")} == linked
