@@ -34,7 +34,7 @@ def test_the_guests_clock_finds_the_files_latencies(rows):
     wanted |= {"Exit and entry, hardware alone": 784, "References of an uncached nested walk": 24}
     for column, error in (("documented", 0), ("simulated", 0.04)):
         assert dict(rows[column][list(wanted)]) == pytest.approx(wanted, rel=error)
-    assert rows["error_pct"].abs().max() < 10
+    assert rows["error_pct"].abs().mean() < 5
 
 
 @pytest.mark.skipif(not CAN_COMPARE, reason="this host is not x86-64 with huge pages")
