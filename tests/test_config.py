@@ -151,3 +151,15 @@ def test_every_value_of_a_shipped_machine_names_its_source():
         lines = [line for line in path.read_text().splitlines() if re.match(r"[\w.]+ =", line)]
         values = (line for line in lines if not line.startswith(("isa", "desc", "base")))
         assert [line for line in values if "#" not in line] == []
+
+
+@pytest.mark.parametrize(
+    ("line", "shown"),
+    [('base =\u00a0"zen3"', r"=\xa0"), ("base = \u201czen3\u201d", r"\u201czen3")],
+)
+def test_a_character_from_a_word_processor_is_shown(line, shown, tmp_path):
+    path = tmp_path / "my machine é.toml"
+    path.write_text(f"# mine\n{line}\n", encoding="utf-8")
+    with pytest.raises(InputError, match="line 2") as raised:
+        load_machine(str(path))
+    assert shown in str(raised.value)

@@ -2,6 +2,7 @@
 """Finding and reading the TOML files that describe machines, systems, workloads and papers."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -19,6 +20,7 @@ FOLDERS = {
     "workload": ROOT / "workloads",
 }
 MOST_FILE_BYTES = 1 << 20
+MOST_QUOTED = 80
 
 Table = dict[str, Any]
 
@@ -76,10 +78,17 @@ def read_text(path: Path) -> str:
 
 
 def read(path: Path) -> Table:
+    text = read_text(path)
     try:
-        return lower_keys(tomllib.loads(read_text(path)), path)
+        return lower_keys(tomllib.loads(text), path)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}. Text needs quotes.") from None
+        # Escaped, so that a curly quote or a no-break space shows.
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1 if place else -1][:MOST_QUOTED]
+        raise InputError(
+            f"{path} is not valid TOML: {error}: {line!a}. "
+            "Text needs quotes, and quotes and spaces must be plain ones."
+        ) from None
 
 
 def lineage(kind: str, path: Path) -> list[tuple[Path, Table]]:

@@ -114,15 +114,28 @@ static inline void forget_leaf(u64 entry, unsigned int level, unsigned long addr
 		return_frame(start);
 }
 
+/* The first present entry from @i on, or @end or more. It skips empty lines whole. */
+static inline unsigned int next_present(const u64 *entries, unsigned int i, unsigned int end)
+{
+	while (i < end && !(entries[i] & _PAGE_PRESENT)) {
+		const u64 *next = &entries[++i];
+
+		for (; i % 8 == 0 && i < end; i += 8, next += 8)
+			if ((next[0] | next[1] | next[2] | next[3] | next[4] | next[5] | next[6] |
+			     next[7]) &
+			    _PAGE_PRESENT)
+				break;
+	}
+	return i;
+}
+
 static void forget_entries(unsigned long table, unsigned int level, unsigned int end)
 {
 	unsigned long address = frame_at(table)->address;
 	u64 *entries = at(table);
 
-#pragma unroll 8
-	for (unsigned int i = 0; i < end; i++)
-		if (entries[i] & _PAGE_PRESENT)
-			forget(entries[i], level, address + i * span_of(level));
+	for (unsigned int i = 0; (i = next_present(entries, i, end)) < end; i++)
+		forget(entries[i], level, address + i * span_of(level));
 }
 
 /* A root's upper half is not its own. */
@@ -134,15 +147,13 @@ static unsigned int own_entries(unsigned int level)
 static const char *admit_table(unsigned long table, unsigned int level, unsigned long address)
 {
 	const char *alarm = take_frame(table, level);
+	const unsigned int end = own_entries(level);
 	const u64 *entries = at(table);
 
 	if (alarm)
 		return alarm;
 	frame_at(table)->address = address;
-#pragma unroll 8
-	for (unsigned int i = 0; i < own_entries(level); i++) {
-		if (!(entries[i] & _PAGE_PRESENT))
-			continue;
+	for (unsigned int i = 0; (i = next_present(entries, i, end)) < end; i++) {
 		alarm = admit(entries[i], level, address + i * span_of(level));
 		if (alarm) {
 			forget_entries(table, level, i);

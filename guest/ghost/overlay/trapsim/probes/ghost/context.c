@@ -7,7 +7,7 @@
 
 #define XMM7 (7 * 4)
 
-/* Until it has been interrupted, or ends. Its spinning is simulated, so no longer. */
+/* Only until it has been interrupted, or ends: its spinning is slow to simulate. */
 static void let_it_run(struct victim *victim)
 {
 	do
