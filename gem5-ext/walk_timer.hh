@@ -51,11 +51,6 @@ class WalkTimer : public statistics::Group
     {
         return walkPort;
     }
-    bool
-    isIdle() const
-    {
-        return misses.empty();
-    }
 
     /** With no references, it hit in the L2 TLB. */
     void add(Cycles lookup, Reach reach, std::vector<Reference> references,

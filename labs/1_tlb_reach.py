@@ -54,7 +54,7 @@ lab.plot(stairs, "KiB", "cycles")
 #
 # **Exercise 1b.** How many cycles does a hit in the L2 TLB add to a load?
 #
-# **Exercise 1c.** The last step has two causes. At 4M, what share of a load's cycles, in percent,
+# **Exercise 1c.** The step at 4M has two causes. There, what share of a load's cycles, in percent,
 # is translation (`cycles.tlb` and `cycles.walk`), and not the data's own cache miss?
 
 # %%
@@ -95,7 +95,9 @@ lab.answer("1d", None)
 # can start further down. One entry of the third level covers 2M. To see a real walk, run this in
 # a terminal, and then again without `--cold`:
 #
-#     trapsim walk --system native --machine sandy-bridge --cold
+#     ./sim walk --system native --machine sandy-bridge --cold
+#
+# With a bundle, its program `trapsim` takes the place of `./sim`.
 #
 # **Predict.** With a footprint of 16M, how many references does a walk make with no walk cache?
 # How many entries does the cache need to bring that down to one?
@@ -118,6 +120,9 @@ lab.answer("1e", None)
 
 # %% [markdown]
 # ## 4. Large pages
+#
+# The chase now touches one line in each 64K. We count misses and not cycles, since in a large page
+# lines that far apart also crowd into a few sets of the caches.
 #
 # **Predict.** With 2M pages, how many walks a load remain at 16M? And at 128M? Look at the table of
 # parts again before you answer.

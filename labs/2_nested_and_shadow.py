@@ -56,7 +56,9 @@ lab.show(bare, "system", "references", "cycles.walk", "cycles.nested_walk", "cyc
 # %% [markdown]
 # To see each of those references, run this in a terminal:
 #
-#     trapsim walk --system kvm --machine sandy-bridge --cold
+#     ./sim walk --system kvm --machine sandy-bridge --cold
+#
+# With a bundle, its program `trapsim` takes the place of `./sim`.
 #
 # **Exercise 2a.** Give a formula for G guest levels and E nested ones. How many references does it
 # give if both have five?

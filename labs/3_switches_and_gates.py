@@ -138,5 +138,5 @@ lab.answer("3f", None)
 # ## To discuss
 #
 # 1. The kernel can jump straight to the gate's load of CR3, with interrupts on. What must the gate
-#    do about that? `trapsim attack --system secpod` tries it.
+#    do about that? The probe `skip-first-cli` tries it.
 # 2. Tagged TLBs would spare the refills. What would the two address spaces then have to agree on?

@@ -99,6 +99,7 @@ sizes = lab.measure(
     "untar",
     settings=WORDS,
     vary={"mbm.bitmap_cache.entries": [1, 2, 4, 8, 16, 32, 64, 256]},
+    alone=True,
 )
 
 

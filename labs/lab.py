@@ -72,7 +72,7 @@ def _simulated(system: Any, workload: str, sweep: dict[str, Any]) -> pd.DataFram
     table = sums.mean().unstack("metric", sort=False)
     counts = table.reindex(columns=["operations"])["operations"].fillna(1)
     table = table[[name for name in METRICS if name in table]].div(counts, axis=0)
-    return table.loc[:, table.any()].fillna(0).rename_axis(columns=None).reset_index()
+    return table.fillna(0).rename_axis(columns=None).reset_index()
 
 
 def measure(name: str, system: str | Sequence[str], workload: str, **sweep: Any) -> pd.DataFrame:

@@ -39,6 +39,13 @@ class Calendar {
     std::array<Word, 256> words_{};
 };
 
+// Keeps the compiler from turning the choice of a value into a jump, which the host would
+// mispredict.
+inline uint64_t opaque(uint64_t value) {
+    asm("" : "+r"(value));
+    return value;
+}
+
 // A stage that passes `width` instructions a cycle, in order. Its time is in fixed point, which
 // needs no branch. A width of 3 loses one place in some 30,000 to the rounding.
 class Stage {

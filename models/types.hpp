@@ -21,13 +21,6 @@ constexpr uint64_t bits(uint64_t word, unsigned high, unsigned low) {
 
 constexpr bool bit(uint64_t word, unsigned index) { return ((word >> index) & 1) != 0; }
 
-// Keeps the compiler from turning the choice of a value into a jump, which the host would
-// mispredict.
-inline uint64_t opaque(uint64_t value) {
-    asm("" : "+r"(value));
-    return value;
-}
-
 template <typename Space>
 struct Address {
     uint64_t value = 0;

@@ -3,7 +3,8 @@
 
 #include <unistd.h>
 
-#include "qemu-plugins/files.hpp"
+#include "models/parameter_file.hpp"
+#include "qemu-plugins/result.hpp"
 #include "qemu-plugins/riders.hpp"
 
 namespace trapsim {
@@ -174,14 +175,13 @@ int64_t Feed::await_keys(int64_t deadline) const {
     constexpr int64_t millisecond = 1'000'000;
     constexpr int64_t longest = 10 * millisecond;
     const int64_t wait = deadline < 0 ? longest : std::min(deadline - nanoseconds(), longest);
-    if (machine_.is_timing() && wait >= millisecond)
-        qemu_plugin_await_host(static_cast<int>(wait / millisecond));
+    if (wait >= millisecond) qemu_plugin_await_host(static_cast<int>(wait / millisecond));
     return nanoseconds() + wait;
 }
 
 void Feed::idle_until(int64_t nanoseconds) {
     end_block(*pc_);
-    if (is_interactive_) nanoseconds = await_keys(nanoseconds);
+    if (is_interactive_ && machine_.is_timing()) nanoseconds = await_keys(nanoseconds);
     // QEMU asks again if this step of the monitor does not wake the processor.
     if (monitor_ && monitor_->due() < (nanoseconds < 0 ? ~Cycle{0} : cycle_at(nanoseconds))) {
         machine_.idle_until(monitor_->due());

@@ -40,9 +40,9 @@ class Feed {
 
     [[gnu::always_inline]] void begin_block(const Block& block) {
         // Its records reach the host's cache while the last block is timed and this one runs.
-        __builtin_prefetch(block.instructions.data());
-        __builtin_prefetch(block.instructions.data() + 4);
-        __builtin_prefetch(block.instructions.data() + 8);
+        const auto records = reinterpret_cast<uintptr_t>(block.instructions.data());
+        for (const uintptr_t line : {0, 1, 2})
+            __builtin_prefetch(reinterpret_cast<const void*>(records + line * line_bytes));
         end_block(*pc_);
         pending_ = &block;
         pending_pc_ = *pc_;

@@ -5,8 +5,9 @@
 #include <optional>
 #include <sstream>
 
+#include "models/parameter_file.hpp"
 #include "qemu-plugins/feed.hpp"
-#include "qemu-plugins/files.hpp"
+#include "qemu-plugins/result.hpp"
 
 namespace trapsim {
 namespace {

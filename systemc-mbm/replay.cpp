@@ -9,7 +9,7 @@
 
 #include "models/parameter_file.hpp"
 #include "systemc-mbm/host/report.hpp"
-#include "systemc-mbm/host/shadows.hpp"
+#include "systemc-mbm/host/shadow_feed.hpp"
 #include "systemc-mbm/host/trace.hpp"
 
 namespace trapsim::mbm {
@@ -90,7 +90,7 @@ class Waves {
     sc_core::sc_trace_file* file_ = nullptr;
 };
 
-void apply(const Record& record, Bench& bench, Shadows& shadow, TraceMemory& memory) {
+void apply(const Record& record, Bench& bench, ShadowFeed& shadow, TraceMemory& memory) {
     const Layout& layout = bench.monitor().layout();
     switch (record.kind) {
         case Record::Kind::write:
@@ -122,7 +122,7 @@ void apply(const Record& record, Bench& bench, Shadows& shadow, TraceMemory& mem
 int replay(const Parameters& parameters, const std::string& path) {
     TraceMemory memory;
     Bench bench{"bus", parameters, memory};
-    Shadows shadow{{parameters}, bench};
+    ShadowFeed shadow{{parameters}, bench};
     Waves waves{bench.monitor(), parameters.number("waves.length") * nanosecond};
     sc_core::sc_start(sc_core::SC_ZERO_TIME);
 

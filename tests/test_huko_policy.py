@@ -16,7 +16,7 @@ from trapsim.config.script import load_script
 from trapsim.config.system import load_system
 from trapsim.config.workload import load_workload
 from trapsim.errors import InputError
-from trapsim.sweeps.riding import can_ride
+from trapsim.sweeps.riding import base_of
 
 ROOT = Path(__file__).parents[1]
 HOST = ROOT / "guest/huko/overlay/trapsim/huko/host"
@@ -220,5 +220,5 @@ def test_the_hypervisor_and_the_files_agree_on_their_orders():
 
 def test_a_tagging_that_the_hypervisor_is_told_cannot_ride():
     base = point_with({})
-    assert can_ride(base, point_with({"tlb.l2.entries": 1024}))
-    assert not can_ride(base, point_with({"tlb.tagging": "asid"}))
+    assert base_of(point_with({"tlb.l2.entries": 1024}), base.settings) == base
+    assert base_of(point_with({"tlb.tagging": "asid"}), base.settings) != base

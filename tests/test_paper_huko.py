@@ -7,8 +7,10 @@ import pandas as pd
 import pytest
 
 from test_analysis import make_folder
-from trapsim.backends.qemu import Outcome
+from trapsim import FolderError, InputError, load
+from trapsim.backends.outcome import Outcome
 from trapsim.commands import reproduce
+from trapsim.commands.scoreboard import write_scoreboard
 from trapsim.config.metrics import all_metrics
 from trapsim.config.paper import Paper, load_paper, points_of
 from trapsim.config.system import load_system
@@ -210,3 +212,14 @@ def test_each_row_isolates_the_modules_that_the_papers_does():
         assert baseline.settings.items() <= protected.settings.items()
         trusted[name] = protected.settings["huko.trusted"]
     assert trusted == {"": "none", "build": "8139too", "untar": "8139too", "apache": "ext4"}
+
+
+def test_its_folder_can_be_read_back_for_a_scoreboard_that_spares_other_files(folder, tmp_path):
+    (tmp_path / "huko").symlink_to(folder)
+    write_scoreboard(tmp_path, ["huko"], force=False)
+    board = pd.read_csv(tmp_path / "scoreboard/figures.csv")
+    assert len(board) == 10 and {"relative", "per_second"} < set(board["unit"])
+    with pytest.raises(InputError, match="already holds"):
+        write_scoreboard(tmp_path, ["huko"], force=False)
+    with pytest.raises(FolderError, match="is a scoreboard"):
+        load(tmp_path / "scoreboard")

@@ -106,5 +106,5 @@ def test_a_rider_whose_few_misses_are_the_ticks_own_is_run_alone(tmp_path):
 )
 def test_which_parameters_ride(system, workload, settings, change, rides):
     unvaried, varied = point(system, workload, settings), point(system, workload, settings | change)
-    assert riding.can_ride(unvaried, varied) == rides
+    assert (riding.base_of(varied, unvaried.settings) == unvaried) == rides
     assert riding.base_of(varied, unvaried.settings) == (unvaried if rides else varied)

@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from trapsim.backends.qemu import TARGETS, Outcome
+from trapsim.backends.outcome import Outcome
+from trapsim.backends.qemu import TARGETS
 from trapsim.build import targets
 from trapsim.cli import app
 from trapsim.config.experiment import experiment_of

@@ -3,7 +3,7 @@
 
 import pytest
 
-from trapsim.commands.run import warn_of_idle_settings
+from trapsim.config.advice import warn_of_idle_settings
 from trapsim.config.point import resolve
 from trapsim.config.workload import load_workload
 from trapsim.errors import InputError

@@ -25,6 +25,7 @@ def rows(command, tmp_path_factory):
     path = tmp_path_factory.mktemp("my machines é") / "own.toml"
     path.write_text(MACHINE)
     result = command("validate", f"--machine={path}", *["--host"] * CAN_COMPARE)
+    assert trapsim("report", result.folder).returncode == 0
     return pd.read_csv(result.folder / "validation.csv", index_col="benchmark")
 
 

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from conftest import SMALL
-from trapsim.backends.qemu import Account, Outcome
+from trapsim.backends.outcome import Account, Outcome
 from trapsim.commands import bench
 from trapsim.config.experiment import experiment_of
 from trapsim.config.point import resolve

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from trapsim.commands.run import record_point, warn_of_idle_settings, warn_of_oddities
+from trapsim.commands.run import record_point, warn_of_oddities
 from trapsim.commands.sweep import warn_of_sweep
+from trapsim.config.advice import warn_of_idle_settings
 from trapsim.config.experiment import experiment_of
 from trapsim.config.values import Value
 from trapsim.results.folder import default_folder

@@ -142,10 +142,6 @@ class Reproduction:
         largest = extra.abs().nlargest(CAUSES_NAMED).index
         return "; ".join(f"{titles[group]} {extra[group]:+z.1f}" for group in largest)
 
-    def main_causes(self, system: str, item: str) -> str:
-        items = _of(self.extra_percent, system)
-        return self._largest_causes(items if item == "mean" else items.loc[[item]])
-
     def items_of(self, figure: Mapping[str, Any]) -> list[str]:
         """In the order in which they ran."""
         patterns = figure.get("items") or ["*"]

@@ -131,11 +131,6 @@ def draw_comparison(reproduction: Reproduction, unit: str, label: str, path: Pat
     draw_bars(panels, label, path, unit)
 
 
-def draw_overheads(reproduction: Reproduction, path: Path) -> None:
-    label = f"overhead over {reproduction.paper['baseline']} (%)"
-    draw_comparison(reproduction, "overhead_pct", label, path)
-
-
 def draw_cycle_stacks(reproduction: Reproduction, path: Path) -> None:
     by_system = reproduction.extra_percent.groupby("system", sort=False)
     panels = {str(system): rows.droplevel("system").rename_axis(None) for system, rows in by_system}

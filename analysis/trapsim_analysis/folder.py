@@ -2,8 +2,12 @@
 """The result format's version, and how text is kept safe in its CSV files."""
 
 from pathlib import Path
+from typing import Literal
 
 FORMAT = 1
+FigureUnit = Literal[
+    "us", "overhead_pct", "share_pct", "loss_pct", "slowdown", "relative", "per_second"
+]
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
 

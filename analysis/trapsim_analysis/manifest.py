@@ -4,11 +4,11 @@
 import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from trapsim_analysis.folder import FORMAT, FolderError, damaged
+from trapsim_analysis.folder import FORMAT, FigureUnit, FolderError, damaged
 
 MANIFEST = "manifest.json"
 
@@ -52,7 +52,7 @@ class _Sweep(_Part):
 
 class _Figure(_Part):
     title: str
-    unit: Literal["us", "overhead_pct", "share_pct", "loss_pct", "slowdown"]
+    unit: FigureUnit
     published: dict[str, dict[str, float]]
 
 
@@ -97,6 +97,10 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         raise FolderError(
             f"{folder} is of a newer format, {found}, and this trapsim reads up to {FORMAT}. "
             "Update trapsim."
+        )
+    if found and "scoreboard" in manifest:
+        raise FolderError(
+            f"{folder} is a scoreboard, with no runs. Name a paper's folder beside it."
         )
     try:
         _Manifest.model_validate(manifest)

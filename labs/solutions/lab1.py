@@ -8,7 +8,7 @@ KIB, MIB = 1 << 10, 1 << 20
 
 
 def exercise_1a() -> int:
-    """64 entries of 4K. One page more, and LRU misses on every load of a cycle."""
+    """64 entries of 4K. Once every set has a page too many, LRU misses on every load."""
     stairs = recorded("1-stairs")
     return int(stairs[stairs["tlb.l1d.misses"] < 0.1]["workload.footprint"].max() // KIB)
 

@@ -41,6 +41,6 @@ def exercise_3e() -> float:
 
 
 def exercise_3f() -> float:
-    """A new mapping must be there at once, so only the copying and the tearing down can wait."""
+    """A new mapping must be there at once, so only removals and write protection can wait."""
     alone, batched = (row("3-batching", "fork-exit", is_on) for is_on in (False, True))
     return 100 * (1 - batched["secpod.crossings"] / alone["secpod.crossings"])

@@ -10,8 +10,8 @@ namespace trapsim {
 // and only as local copies can the host keep them in registers.
 class Pace {
   public:
-    Pace(Ledger& ledger, Stage& dispatch)
-        : dispatch(dispatch), now_(ledger.now()), ledger_(ledger), owner_(dispatch) {}
+    Pace(Ledger& ledger, Stage& lent)
+        : dispatch(lent), now_(ledger.now()), ledger_(ledger), owner_(lent) {}
     Pace(const Pace&) = delete;
     Pace& operator=(const Pace&) = delete;
     [[gnu::always_inline]] ~Pace() { give_back(); }

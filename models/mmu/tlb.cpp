@@ -12,11 +12,6 @@ Tlb::Tlb(size_t entries, size_t ways, std::unique_ptr<ReplacementPolicy> policy,
       policy_(std::move(policy)),
       filter_(filter) {}
 
-void Tlb::note_use(uint64_t address, Translation& entry) {
-    if (filter_ != nullptr) return filter_->note_use(address, entry);
-    entry.last_use = ++uses_;
-}
-
 std::span<Translation> Tlb::set_of(uint64_t address, unsigned shift) {
     return {&entries_[((address >> shift) & set_mask_) * ways_], ways_};
 }
@@ -31,7 +26,9 @@ const Translation* Tlb::find(uint64_t address, Tag tag) {
         }
         if (set_mask_ == 0) break;  // every size is in the one set
     }
-    if (best != nullptr) note_use(address, *best);
+    if (best == nullptr) return nullptr;
+    best->last_use = next_use();
+    if (filter_ != nullptr) filter_->point(address, *best);
     return best;
 }
 
@@ -41,7 +38,9 @@ std::optional<Tag> Tlb::insert(const Translation& translation) {
     Translation& slot = policy_->victim(set_of(translation.input, translation.shift), translation);
     const std::optional<Tag> evicted = slot.is_valid() ? std::optional{slot.tag} : std::nullopt;
     slot = translation;
-    note_use(translation.input, slot);
+    // A smaller entry may hold a large page's first address, so only find() knows which serves it.
+    slot.last_use = next_use();
+    if (filter_ != nullptr && slot.shift == page_shift) filter_->point(slot.input, slot);
     return evicted;
 }
 

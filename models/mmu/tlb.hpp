@@ -23,10 +23,8 @@ class TlbFilter {
         return entry;
     }
 
-    void note_use(uint64_t address, Translation& entry) {
-        entry.last_use = ++uses_;
-        hint(address) = &entry;
-    }
+    uint64_t next_use() { return ++uses_; }
+    void point(uint64_t address, Translation& entry) { hint(address) = &entry; }
 
   private:
     Translation*& hint(uint64_t address) { return hints_[(address >> page_shift) % hints_.size()]; }
@@ -56,7 +54,7 @@ class Tlb {
 
   private:
     std::span<Translation> set_of(uint64_t address, unsigned shift);
-    void note_use(uint64_t address, Translation& entry);
+    uint64_t next_use() { return filter_ == nullptr ? ++uses_ : filter_->next_use(); }
 
     size_t ways_;
     uint64_t set_mask_;

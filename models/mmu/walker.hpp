@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: BSD-3-Clause
 #pragma once
 
-#include "models/explain/walk_log.hpp"
 #include "models/ledger.hpp"
 #include "models/mmu/paging.hpp"
 #include "models/mmu/tlb.hpp"
+#include "models/mmu/walk_log.hpp"
 #include "models/resources.hpp"
 
 namespace trapsim {

@@ -77,8 +77,6 @@ class Machine {
     const Recorder& recorder() const { return recorder_; }
     const std::optional<Ending>& ending() const { return recorder_.ending(); }
     const Regions& regions() const { return recorder_.regions(); }
-    const Window& window() const { return recorder_.window(); }
-    const std::map<std::string, uint64_t>& alarms() const { return recorder_.alarms(); }
     // How often the user code that ran in regions was another process's than the last.
     uint64_t process_switches() const { return process_switches_; }
     const TickWatch& ticks() const { return ticks_; }

@@ -3,7 +3,7 @@
 
 #include "models/memory/dram.hpp"
 #include "systemc-mbm/host/bench.hpp"
-#include "systemc-mbm/host/shadows.hpp"
+#include "systemc-mbm/host/shadow_feed.hpp"
 #include "systemc-mbm/host/trace.hpp"
 
 namespace trapsim::mbm {
@@ -51,7 +51,7 @@ class Live final : public BusDevice, Memory {
     PhysAddr ram_start_;
     std::span<uint8_t> ram_;
     Bench bench_;
-    Shadows shadows_;
+    ShadowFeed shadows_;
     std::optional<TraceWriter> trace_;
     Picoseconds last_end_ = 0;
     std::optional<Picoseconds> first_poll_;  // its gap, while software waits

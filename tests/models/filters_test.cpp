@@ -29,6 +29,18 @@ TEST(Tournament, StepsAsThreeSaturatingCountersDo) {
     }
 }
 
+TEST(TlbFilter, ALargePageDoesNotHideASmallEntryWithinIt) {
+    TlbFilter filter;
+    Tlb small{4, 0, policies().at("lru")(parameters()), &filter};
+    Tlb huge{4, 0, policies().at("lru")(parameters()), &filter};
+    const Tag tag = Tag::of(0, 0, 1);
+    small.insert({.input = two_megabytes, .tag = tag, .output = 0x5000});
+    huge.insert({.input = two_megabytes, .tag = tag, .output = 0, .shift = 21});
+    const Translation* found = filter.find(two_megabytes, tag);
+    ASSERT_NE(found, nullptr);
+    EXPECT_EQ(found->output, 0x5000);
+}
+
 TEST(Recorder, CodeIsAMonitorsExactlyWithinItsRangesAndAtItsPrivilege) {
     for (unsigned seed = 0; seed < 8; ++seed) {
         std::mt19937 random{seed};

@@ -8,13 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from trapsim.backends import x86_machine
-from trapsim.backends.outcome import Account as Account
-from trapsim.backends.outcome import CheckSummary as CheckSummary
-from trapsim.backends.outcome import ExitCost as ExitCost
-from trapsim.backends.outcome import Moment as Moment
-from trapsim.backends.outcome import MonitorCounts as MonitorCounts
-from trapsim.backends.outcome import Outcome as Outcome
-from trapsim.backends.outcome import Stack as Stack
+from trapsim.backends.outcome import Outcome
 from trapsim.config.point import Point
 from trapsim.config.values import MIB
 from trapsim.guest.boot import Boot

@@ -15,8 +15,6 @@ from trapsim.errors import TrapsimError
 from trapsim.paths import ROOT, cache_dir
 
 CROSS_PREFIX = host.CROSS_PREFIX
-CONFIGS = ("guest/*/common.config", "guest/*/aarch64.config")
-PATCHES = "guest/*/patches/*.patch"
 UNUSED = ("drivers/gpu/drm/amd/include/*", "tools/testing/*", "arch/*/boot/dts/*/*.dts*")
 ENVIRONMENT = {
     "ARCH": "arm64",

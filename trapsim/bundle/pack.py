@@ -26,7 +26,6 @@ from trapsim.paths import ROOT
 COMPILERS = ("gcc", "g++", *(f"{isa}-linux-gnu-gcc" for isa in PORTS))
 TOOLS = ("cpio", "setpriv")
 BUNDLED = (*qemu.TARGETS, "validation-programs")
-NOT_OF_LABS = ("__pycache__", ".ipynb_checkpoints", "answers.json")
 HOST_TARGETS = ("qemu", "plugins")
 # The host's packages that are compiled into the plugin, and linked into the guests' init.
 COMPILED_IN = ("nlohmann-json3-dev", "libc6-dev-arm64-cross", "libc6-dev")
@@ -73,7 +72,7 @@ def pack(folder: Path, own_workloads: Sequence[Workload]) -> Record:
     for artifact in {*built.values(), *(archive.path.parent for _, archive in guests.archives)}:
         shutil.copytree(artifact, folder / "artifacts" / artifact.name)
     python.copy_trapsim(folder / "python")
-    shutil.copytree(ROOT / "labs", folder / "labs", ignore=shutil.ignore_patterns(*NOT_OF_LABS))
+    shutil.copytree(ROOT / "labs", folder / "labs", ignore=python.LEFT_BEHIND)
     pips = python.dependencies()
     for package in pips:
         python.copy_package(package, folder / "python")

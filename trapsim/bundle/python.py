@@ -14,6 +14,8 @@ import trapsim_analysis
 from trapsim.errors import TrapsimError
 from trapsim.paths import PACKAGE, ROOT
 
+LEFT_BEHIND = shutil.ignore_patterns("__pycache__", ".ipynb_checkpoints", "answers.json")
+
 
 def _project() -> dict[str, Any]:
     return tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
@@ -26,8 +28,7 @@ def copy_trapsim(site: Path) -> None:
     parts |= {place: ROOT / name for name, place in places.items() if place}
     for place, source in parts.items():
         if source.is_dir():
-            ignore = shutil.ignore_patterns("__pycache__")
-            shutil.copytree(source, site / place, ignore=ignore, dirs_exist_ok=True)
+            shutil.copytree(source, site / place, ignore=LEFT_BEHIND, dirs_exist_ok=True)
         elif source.is_file():
             shutil.copy(source, site / place)
 

@@ -8,8 +8,8 @@ import sys
 import typer
 
 from trapsim.cli import one_guest, studies, tools
-from trapsim.commands.terminal import note
 from trapsim.errors import TrapsimError
+from trapsim.terminal import note
 
 INTERRUPTED = 130
 

@@ -29,8 +29,9 @@ from trapsim.cli.options import (
     WorkloadName,
 )
 from trapsim.commands.debugger import debugged
-from trapsim.commands.run import run_point, warn_of_idle_settings
+from trapsim.commands.run import run_point
 from trapsim.commands.shell import as_shell, open_shell
+from trapsim.config.advice import warn_of_idle_settings
 from trapsim.config.experiment import instructions
 from trapsim.config.point import Window, machine_for, resolve, split_assignments
 from trapsim.config.system import load_system

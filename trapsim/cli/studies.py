@@ -29,7 +29,6 @@ from trapsim.cli.options import (
 from trapsim.commands.attack import attack_system
 from trapsim.commands.bench import bench as measure_speed
 from trapsim.commands.sweep import show_sweep
-from trapsim.commands.terminal import note
 from trapsim.config import files
 from trapsim.config.experiment import by_name, experiment_of, seeds_of, words_of
 from trapsim.config.machine import load_machine
@@ -39,6 +38,7 @@ from trapsim.config.system import load_system
 from trapsim.errors import InputError
 from trapsim.results.folder import default_folder
 from trapsim.sweeps.driver import run_sweep
+from trapsim.terminal import note
 
 
 def _axes(given: list[str]) -> dict[str, str]:
@@ -125,13 +125,13 @@ def reproduce(
         papers.remove(absent)
     # pandas and matplotlib take a second to load, and only this command needs them.
     from trapsim.commands.reproduce import reproduce as reproduce_paper
-    from trapsim.commands.scoreboard import show_scoreboard
+    from trapsim.commands.scoreboard import reproduce_all
 
     folder = out or default_folder(paper.lower())
-    for chosen in papers:
-        reproduce_paper(chosen, quick, folder / chosen.name if len(papers) > 1 else folder, force)
     if len(papers) > 1:
-        show_scoreboard(folder, [chosen.name for chosen in papers])
+        reproduce_all(papers, quick, folder, force)
+    else:
+        reproduce_paper(papers[0], quick, folder, force)
 
 
 def attack(

@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from trapsim.backends.gem5_binary import Gem5
-from trapsim.commands.terminal import note, show, show_table
 from trapsim.config.point import UNTIMED, Point, resolve
 from trapsim.config.system import Attack, Control, System, all_systems
 from trapsim.config.workload import load_workload
@@ -16,6 +15,7 @@ from trapsim.results.csv_files import write_csv
 from trapsim.results.folder import result_folder
 from trapsim.results.manifest import manifest_of, write_manifest
 from trapsim.simulate import Run, failure, simulate
+from trapsim.terminal import note, show, show_table
 
 COLUMNS = ("attack", "system", "outcome", "evidence")
 TIMEOUT_SECONDS = 600

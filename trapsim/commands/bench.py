@@ -13,13 +13,13 @@ from trapsim.backends.gem5_binary import Gem5
 from trapsim.build.targets import ensure_for
 from trapsim.commands.bench_gem5 import gem5_speed, show_gem5_speeds
 from trapsim.commands.bench_sweeps import bitmap_sweep_ratio, tlb_sweep_share
-from trapsim.commands.terminal import note, show, show_table
 from trapsim.config.point import Point, resolve
 from trapsim.config.system import all_systems, load_system
 from trapsim.config.workload import Workload, load_workload
 from trapsim.errors import TrapsimError, tail
 from trapsim.guest.boot import prepare_boot
 from trapsim.processes import child
+from trapsim.terminal import note, show, show_table
 
 WORKLOADS: dict[str, dict[str, object]] = {
     "fork-exec": {"workload.percent": 50},

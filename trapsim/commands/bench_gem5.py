@@ -10,10 +10,10 @@ from trapsim.backends.gem5 import STATISTICS
 from trapsim.backends.gem5_binary import Gem5
 from trapsim.backends.gem5_limits import own_values
 from trapsim.commands.run import region_totals
-from trapsim.commands.terminal import note, show_table
 from trapsim.config.point import Point, Window, resolve
 from trapsim.errors import InputError
 from trapsim.simulate import simulate
+from trapsim.terminal import note, show_table
 
 GEM5_SPEED = "gem5_mips"
 # A whole region would take gem5 many minutes.

@@ -11,10 +11,10 @@ from pathlib import Path
 from trapsim.build.host import require_packages
 from trapsim.bundle.pack import pack
 from trapsim.bundle.record import this_bundle
-from trapsim.commands.terminal import note, show
 from trapsim.config.workload import load_workload
 from trapsim.errors import InputError, TrapsimError
 from trapsim.paths import BUNDLE
+from trapsim.terminal import note, show
 
 DEFAULT_OUT = Path("trapsim-bundle.tar.gz")
 ARCHIVE_ENDINGS = (".tar.gz", ".tgz")

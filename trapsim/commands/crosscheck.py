@@ -4,13 +4,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from trapsim.commands.run import warn_of_idle_settings, warn_of_oddities
-from trapsim.commands.terminal import note, show, show_table
+from trapsim.commands.run import warn_of_oddities
+from trapsim.config.advice import warn_of_idle_settings
 from trapsim.config.crosscheck import Pair
 from trapsim.results.folder import require_outside, result_folder
 from trapsim.results.manifest import manifest_of, write_manifest
 from trapsim.results.stats import write_stats
 from trapsim.simulate import Run, simulate
+from trapsim.terminal import note, show, show_table
 from trapsim_analysis.crosscheck import BACKENDS, FILE, differences, tables_of
 from trapsim_analysis.loading import load
 from trapsim_analysis.report import PAGE, write_report

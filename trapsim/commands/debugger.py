@@ -11,10 +11,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from trapsim.backends.qemu import LOOPBACK
-from trapsim.commands.terminal import note
 from trapsim.config.point import Point
 from trapsim.errors import InputError
 from trapsim.simulate import needs_of
+from trapsim.terminal import note
 
 
 def _require_free(port: int) -> None:

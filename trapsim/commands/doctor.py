@@ -12,11 +12,10 @@ from trapsim.build.debian import host_mirror
 from trapsim.build.linux import PORTS
 from trapsim.build.targets import ensure_for
 from trapsim.bundle.record import Record, this_bundle
-from trapsim.commands.terminal import show, show_table
 from trapsim.errors import InputError, TrapsimError
 from trapsim.paths import BUNDLE, cache_dir
+from trapsim.terminal import show, show_table
 
-PROGRAMS, HEADERS = host.PROGRAMS, host.HEADERS
 BUILD_GIB = 6
 
 Finding = tuple[str, bool, str]

@@ -4,7 +4,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from trapsim.commands.terminal import show, show_table
 from trapsim.config import files
 from trapsim.config.machine import Machine, load_machine
 from trapsim.config.metrics import all_metrics
@@ -13,6 +12,7 @@ from trapsim.config.parameters import PARAMETERS, Parameter
 from trapsim.config.system import all_systems
 from trapsim.config.workload import load_workload
 from trapsim.errors import unknown
+from trapsim.terminal import show, show_table
 
 Rows = Iterator[tuple[str, ...]]
 

@@ -2,7 +2,7 @@
 """What `run` and `replay` print of the bus monitor."""
 
 from trapsim.backends.outcome import MonitorCounts
-from trapsim.commands.terminal import note, show_table
+from trapsim.terminal import note, show_table
 
 COLUMNS = {
     "writes": ("mbm.writes", ",.0f"),

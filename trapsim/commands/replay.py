@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from trapsim import __version__
-from trapsim.backends.qemu import MonitorCounts
+from trapsim.backends.outcome import MonitorCounts
 from trapsim.build.cache import file_hash
 from trapsim.build.targets import ensure
 from trapsim.commands.monitor import show_monitor, warn_of_losses
-from trapsim.commands.terminal import note, show
 from trapsim.config import geometry, values
 from trapsim.config.machine import load_machine
 from trapsim.config.parameters import PARAMETERS
@@ -24,6 +23,7 @@ from trapsim.results.csv_files import write_csv
 from trapsim.results.folder import result_folder
 from trapsim.results.manifest import write_manifest
 from trapsim.results.stats import STATS_COLUMNS, device_rows
+from trapsim.terminal import note, show
 from trapsim_analysis.folder import FORMAT
 from trapsim_analysis.manifest import MANIFEST
 

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from trapsim.commands.terminal import show
 from trapsim.errors import InputError
+from trapsim.terminal import show
 from trapsim_analysis.folder import FolderError
 from trapsim_analysis.manifest import MANIFEST, nested_files, read_manifest, strangers
 from trapsim_analysis.report import PAGE, write_report

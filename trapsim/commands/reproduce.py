@@ -10,7 +10,6 @@ from typing import Any
 import pandas as pd
 
 from trapsim.commands.run import warn_of_oddities
-from trapsim.commands.terminal import note, show, show_table
 from trapsim.config.paper import Paper, points_of
 from trapsim.config.point import Point
 from trapsim.results.csv_files import write_csv
@@ -18,6 +17,7 @@ from trapsim.results.folder import result_folder
 from trapsim.results.manifest import manifest_of, write_manifest
 from trapsim.results.stats import write_stats
 from trapsim.simulate import Run, failure, simulate
+from trapsim.terminal import note, show, show_table
 from trapsim_analysis.breakdowns import breakdown_tables
 from trapsim_analysis.comparison import COLUMNS, Reproduction, is_close, reproductions_of, shown_as
 from trapsim_analysis.paper_tables import (

@@ -3,17 +3,16 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from trapsim.backends.gem5_limits import own_values, replaced_parameters
 from trapsim.commands.monitor import LOSSES, show_monitor
-from trapsim.commands.terminal import note, show, show_table
-from trapsim.config.point import Point, bus_monitor_advice
+from trapsim.config.point import Point
 from trapsim.results.folder import require_outside, result_folder
 from trapsim.results.manifest import manifest_of, write_manifest
 from trapsim.results.stats import write_stats
 from trapsim.simulate import Run, simulate
+from trapsim.terminal import note, show, show_table
 
 OUTPUT_LINES_SHOWN = 20
 COUNTS_SHOWN = ("cycles", "instructions", "tlb.l1d.misses", "walks", "exits")
@@ -49,40 +48,6 @@ def oddities(run: Run) -> Iterator[str]:
 def warn_of_oddities(run: Run) -> None:
     for text in oddities(run):
         note(f"warning: {text}")
-
-
-def warn_of_idle_settings(points: Iterable[Point], names: Iterable[str]) -> None:
-    """Also of settings that a system can run with, but was not designed for."""
-    points, groups = list(points), {name.partition(".")[0] for name in names}
-    parts: dict[str, tuple[Callable[[Point], bool], str]] = {
-        "mbm": (lambda point: point.has_bus_monitor, bus_monitor_advice()),
-        "disk": (lambda point: point.workload.disk, "A workload has one with disk = true."),
-        "link": (lambda point: point.workload.network, "A workload has one with network = true."),
-    }
-    for group, (is_there, advice) in parts.items():
-        if group in groups and not any(map(is_there, points)):
-            note(f"warning: the {group}.* settings change nothing here. {advice}")
-    unmet = (
-        need.otherwise
-        for point in points
-        for need in point.system.needs
-        if not need.is_met(point.settings)
-    )
-    for text in dict.fromkeys(unmet):
-        note(f"warning: {text}")
-    on_gem5 = (
-        name
-        for point in points
-        if point.gem5
-        for name in replaced_parameters(point.settings, point.machine.isa)
-    )
-    if replaced := ", ".join(dict.fromkeys(on_gem5)):
-        note(f"note: gem5 has timing of its own in place of {replaced}.")
-    fixed = (own_values(point.machine.isa).items() for point in points if point.gem5)
-    if values := ", ".join(
-        dict.fromkeys(f"{name}={value}" for own in fixed for name, value in own)
-    ):
-        note(f"note: this gem5 board has {values}. Set those on QEMU to compare.")
 
 
 def record_point(point: Point, out: Path, force: bool, timeout: float) -> tuple[Run, list[str]]:

@@ -15,13 +15,13 @@ from typing import IO
 
 from trapsim.backends import qemu
 from trapsim.commands.run import warn_of_oddities
-from trapsim.commands.terminal import note, show
 from trapsim.config.point import Point
 from trapsim.config.workload import MOST_COMMAND_BYTES, Command, Workload
 from trapsim.errors import InputError, TrapsimError, tail
 from trapsim.guest.boot import prepare_boot
 from trapsim.processes import child
 from trapsim.simulate import RunError, needs_of, simulate
+from trapsim.terminal import note, show
 
 PROMPT = "guest# "
 QUIT_KEY = b"\x1d"  # Ctrl-]
@@ -44,6 +44,8 @@ def as_shell(workload: Workload | None) -> Workload:
 
     Input that is no terminal is a script.
     """
+    if not sys.stdin:
+        raise InputError("standard input is closed. Give a terminal, or pipe a script in.")
     if workload and workload.on_host:
         raise InputError(f"{workload.name} runs in the host, and a shell is in the guest.")
     commands = (Command(run=START if sys.stdin.isatty() else _script()),)

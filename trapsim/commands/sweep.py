@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from trapsim.commands.run import COUNTS_SHOWN, oddities, region_totals
-from trapsim.commands.terminal import note, show, show_table
 from trapsim.sweeps.driver import Sweep
+from trapsim.terminal import note, show, show_table
 
 PAGE = "report.html"
 ROWS_SHOWN = 40

@@ -7,7 +7,6 @@ from pathlib import Path
 import pandas as pd
 
 from trapsim.build.targets import ensure_for
-from trapsim.commands.terminal import note, show, show_table
 from trapsim.config.machine import Machine
 from trapsim.errors import InputError
 from trapsim.results.csv_files import write_csv
@@ -15,6 +14,7 @@ from trapsim.results.folder import result_folder
 from trapsim.results.manifest import manifest_of, write_manifest
 from trapsim.results.stats import write_stats
 from trapsim.simulate import simulate
+from trapsim.terminal import note, show, show_table
 from trapsim.validation import measuring
 from trapsim_analysis.tables import Table
 
@@ -27,8 +27,12 @@ def _program(machine: Machine) -> Path:
 
 def with_errors(rows: Sequence[measuring.Row]) -> pd.DataFrame:
     table = pd.DataFrame(rows).astype(dict.fromkeys(("documented", "like_host", "host"), float))
-    table.insert(5, "error_pct", 100 * (table["simulated"] / table["documented"] - 1))
-    return table.assign(host_error_pct=100 * (table["like_host"] / table["host"] - 1))
+
+    def error(own: str, truth: str) -> "pd.Series[float]":
+        return 100 * (table[own] / table[truth].where(table[truth] > 0) - 1)
+
+    table.insert(5, "error_pct", error("simulated", "documented"))
+    return table.assign(host_error_pct=error("like_host", "host"))
 
 
 def _show(name: str, rows: pd.DataFrame) -> None:

@@ -9,13 +9,14 @@ from pathlib import Path
 import pandas as pd
 
 from trapsim.backends.outcome import Walk, WalkStep
-from trapsim.commands.terminal import show, show_table
+from trapsim.commands.run import warn_of_oddities
 from trapsim.config.point import Point
 from trapsim.errors import TrapsimError
 from trapsim.results.folder import require_outside, result_folder
 from trapsim.results.manifest import manifest_of, write_manifest
 from trapsim.results.stats import write_stats
-from trapsim.simulate import simulate
+from trapsim.simulate import RunError, simulate
+from trapsim.terminal import show, show_table
 from trapsim_analysis.walks import draw_walk
 
 COLD = {"walk_cache.entries": 0, "nested_tlb.entries": 0}
@@ -34,7 +35,7 @@ def _references(walk: Walk) -> int:
 
 def _chosen(walks: Sequence[Walk], number: int | None) -> int:
     if not walks:
-        raise TrapsimError("no walk was timed: every page was in a TLB. Try a larger workload.")
+        raise TrapsimError("no walk fell in a region. Try a workload that uses more pages.")
     if number is None:
         return max(range(len(walks)), key=lambda index: len(walks[index].steps)) + 1
     if number > len(walks):
@@ -88,7 +89,13 @@ def show_walk(
     with tempfile.TemporaryDirectory() as scratch:
         require_outside(out or Path(scratch), point.workload.files)
         with result_folder(out or Path(scratch), force) as folder:
-            (run,) = simulate([(point, folder)], timeout=timeout)
+            try:
+                (run,) = simulate([(point, folder)], timeout=timeout)
+            except RunError as error:
+                raise (
+                    error if out else TrapsimError(f"{error.reason} --out keeps the logs.")
+                ) from None
+            warn_of_oddities(run)
             walks = [walk for walk in run.outcome.walks if walk.steps]
             number = _chosen(walks, number)
             walk = walks[number - 1]

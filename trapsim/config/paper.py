@@ -11,6 +11,7 @@ from trapsim.config.point import Point, resolve
 from trapsim.config.system import load_system
 from trapsim.config.workload import Workload, load_workload
 from trapsim.errors import InputError
+from trapsim_analysis.folder import FigureUnit
 
 Settings = dict[str, bool | int | str]
 Relation = Literal["=", "~", "<"]
@@ -59,9 +60,7 @@ class Experiment(files.Record):
 
 class Figure(files.Record):
     title: str
-    unit: Literal[
-        "us", "overhead_pct", "share_pct", "loss_pct", "slowdown", "relative", "per_second"
-    ]
+    unit: FigureUnit
     # By variant, then by item. An item is a region, a workload, or their "mean", "median" or
     # "worst". A variant with no items is shown, and not compared.
     published: dict[str, dict[str, float]]

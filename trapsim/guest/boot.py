@@ -18,8 +18,6 @@ from trapsim.config.workload import Workload
 from trapsim.guest import packages as guest_packages
 from trapsim.guest import x86 as guest_x86
 
-BASE_PACKAGES, BASE_PATHS, _ = guest_packages.base("aarch64")
-(VMM_PACKAGE,), (VMM, _), _ = guest_packages.vmm("aarch64")
 HOST_MEMORY = 192 * MIB  # for the host kernel and its VMM, besides their files
 FURTHER_VMM_MEMORY = 32 * MIB
 HUGE_PAGE = 2 * MIB

@@ -71,6 +71,12 @@ def _require_replaceable(out: Path, force: bool, may_widen: bool) -> None:
         raise InputError(f"{out / found[0]} is not trapsim's to replace. Move it away.")
 
 
+def require_writable(out: Path, force: bool) -> None:
+    """Early word of what result_folder would refuse."""
+    if out.is_dir():
+        _require_replaceable(out, force, may_widen=False)
+
+
 def _require_free_names(staging: Path, out: Path) -> None:
     ours = json.loads((out / MANIFEST).read_text())["files"] if (out / MANIFEST).exists() else []
     for name in {path.name for path in staging.iterdir()} - {MANIFEST, *ours}:

@@ -10,11 +10,11 @@ from pathlib import Path
 from distributed import Client, KilledWorker, Reschedule, Status, get_worker
 from distributed.utils import silence_logging_cmgr
 
-from trapsim.commands.terminal import note
 from trapsim.config.experiment import MOST_POINTS
 from trapsim.errors import TrapsimError
 from trapsim.sweeps.pool import Pool
 from trapsim.sweeps.task import Reply, Task, execute
+from trapsim.terminal import note
 
 CONNECT_SECONDS = 10
 

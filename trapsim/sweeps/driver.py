@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from trapsim.build.steps import cores
-from trapsim.commands.run import warn_of_idle_settings
+from trapsim.config.advice import warn_of_idle_settings
 from trapsim.config.experiment import Experiment
 from trapsim.errors import InputError, TrapsimError, tail
 from trapsim.results.folder import default_folder, require_outside, result_folder

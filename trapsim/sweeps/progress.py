@@ -10,7 +10,7 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from trapsim.commands.terminal import note
+from trapsim.terminal import note
 
 # Takes the points that have ended, and the share of this command's work that is done.
 Advance = Callable[[int, float], None]

@@ -32,9 +32,3 @@ def base_of(point: Point, unvaried: Mapping[str, Value]) -> Point:
     except InputError:
         return point
     return replace(point, settings=settings)
-
-
-def can_ride(base: Point, point: Point) -> bool:
-    differing = (name for name, value in point.settings.items() if base.settings.get(name) != value)
-    is_otherwise_equal = replace(point, settings=base.settings, riders=base.riders) == base
-    return is_otherwise_equal and all(_may_differ(point, name) for name in differing)

@@ -9,12 +9,12 @@ from pathlib import Path
 from queue import SimpleQueue
 
 from trapsim.backends.outcome import Outcome
-from trapsim.commands.terminal import note
 from trapsim.sweeps.plan import Batch, Job, batches_of
 from trapsim.sweeps.pool import Pool
 from trapsim.sweeps.progress import progress
 from trapsim.sweeps.store import Record, Store
 from trapsim.sweeps.task import Reply, Task
+from trapsim.terminal import note
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from trapsim.config.values import Value
 
-LINE_BYTES = 64
+LINE_BYTES, PAGE_BYTES = 64, 4096
+ENTRIES_A_TABLE = 512
 LOADS = 50_000
 # The time of one dependent add, which is a cycle at whatever rate the core runs.
 CLOCK = "clock"
@@ -17,6 +18,10 @@ class Case(NamedTuple):
     kernel: str
     size: int
     operations: int
+
+    @property
+    def bytes(self) -> int:
+        return self.size * (PAGE_BYTES if self.kernel == "pages" else 1)
 
 
 class Benchmark(NamedTuple):
@@ -74,7 +79,10 @@ def _of_translation(settings: Mapping[str, Value]) -> Iterator[Benchmark]:
         yield Benchmark("L2 TLB hit, beyond an L1 hit", {"tlb": 1, "tlb-control": -1}, l2_hit)
     reference = given[f"cache.{settings['walk.first_cache']}.latency"]
     walk = l2_hit + given["walk.start_cycles"] + reference
-    yield Benchmark("Cache-hot walk, beyond an L1 hit", beyond_l1, walk)
+    # The walk is of one reference only if the walk cache holds every table above the last.
+    tables = _page_counts(given)["walk"] // ENTRIES_A_TABLE + 2
+    is_short = given["walk_cache.entries"] >= tables
+    yield Benchmark("Cache-hot walk, beyond an L1 hit", beyond_l1, walk if is_short else None)
     yield Benchmark("The same, nested", beyond_l1, None, "kvm")
 
 

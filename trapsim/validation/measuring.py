@@ -52,13 +52,14 @@ def points_of(
     """Without a program they can only be checked."""
     idle = Workload(name="validation", commands=(Command(run="true"),))
     cases = list(cases_of(resolve("native", idle, machine, settings).settings, machine.isa))
-    megabytes = max(case.size for case in cases) * 5 // 4 // MIB // 2 * 2 + 256
+    megabytes = max(case.bytes for case in cases) * 5 // 4 // MIB // 2 * 2 + 256
     own = {"kernel.huge_pages": "madvise", "vm.page_size": "2M", "memory.size": f"{megabytes}M"}
     points = []
     for system, special in PLAN:
         chosen = [case for case in cases if case.name == "walk" or not special]
         command = Command(run=(f"/data/{PROGRAM}", "guest", *_words(chosen)), region="")
-        job = Workload(name=idle.name, files=(program,) if program else (), commands=(command,))
+        name = "uncached-walks" if special else idle.name
+        job = Workload(name=name, files=(program,) if program else (), commands=(command,))
         given = {**own, "memory.touched": 0, **settings, **special}
         points.append(resolve(system, job, machine, given))
     return points

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "qemu-plugins/files.hpp"
+#include "qemu-plugins/result.hpp"
 
 #include <fstream>
 

@@ -6,9 +6,9 @@
 namespace trapsim::mbm {
 
 // Hands each shadow what the real monitor is about to be given.
-class Shadows {
+class ShadowFeed {
   public:
-    Shadows(const std::vector<Parameters>& designs, Bench& bench)
+    ShadowFeed(const std::vector<Parameters>& designs, Bench& bench)
         : bench_(bench), all_(designs.begin(), designs.end()) {}
 
     const std::vector<Shadow>& all() const { return all_; }

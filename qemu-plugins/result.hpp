@@ -4,7 +4,6 @@
 
 #include <string>
 
-#include "models/parameter_file.hpp"
 #include "models/run/machine.hpp"
 #include "systemc-mbm/host/live.hpp"
 
