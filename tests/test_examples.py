@@ -18,9 +18,19 @@ SYSTEM = EXAMPLES / "credguard"
 def with_credguard(tmp_path_factory):
     """Runs trapsim in a copy of the project that has the example laid over it."""
     root = tmp_path_factory.mktemp("project")
-    ignore = shutil.ignore_patterns(".*_cache", ".git", "results", "trapsim-bundle*")
-    for source in (ROOT, SYSTEM):
-        shutil.copytree(source, root, ignore=ignore, dirs_exist_ok=True)
+    for name in (
+        "analysis",
+        "configs",
+        "guest",
+        "models",
+        "qemu-plugins",
+        "systemc-mbm",
+        "trapsim",
+        "workloads",
+    ):
+        shutil.copytree(ROOT / name, root / name)
+    shutil.copy(ROOT / "SConstruct", root)
+    shutil.copytree(SYSTEM, root, dirs_exist_ok=True)
     environment = os.environ | {"PYTHONPATH": f"{root}:{root}/analysis"}
 
     def run_there(name, *arguments):

@@ -1,23 +1,27 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """What would grow without bound in a long run does not."""
 
-import os
 import subprocess
+import sys
 
 from conftest import TRAPSIM, Result
 from trapsim.backends.qemu import TARGETS
 from trapsim.build.targets import ensure
 
 VERSIONS, ADDS = 30_000, 500
+# A child's peak starts from its parent's, so the parent must be a small process, and not pytest.
+PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def test_a_full_guest_that_keeps_rewriting_its_code_stays_under_a_gibibyte(guest_program, tmp_path):
     ensure(*TARGETS)
     command = [*TRAPSIM, "run", "--system=native", f"--exec={guest_program('churn')}", "--check"]
-    with subprocess.Popen([*command, f"--out={tmp_path}"]) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    assert 470 << 10 < usage.ru_maxrss < 900 << 10  # KiB, of the largest process
+    printed = subprocess.check_output([sys.executable, "-c", PEAK, *command, f"--out={tmp_path}"])
+    assert 470 << 10 < int(printed.split()[-1]) < 900 << 10  # KiB, of the largest process
 
     # No block was lost or timed twice when its record was freed.
     result = Result(tmp_path, "")

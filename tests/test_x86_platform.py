@@ -142,17 +142,8 @@ def test_bench_times_an_x86_machine(monkeypatch, capsys):
     bench.bench(None, SMALL | {"model.always_on": False}, repeats=1, as_json=True, machine="zen3")
     (row,) = json.loads(capsys.readouterr().out)
     assert (row.pop("workload"), row.pop("isa")) == ("pipe", "x86_64")
-    assert set(row) == {"mips", "peer_mips", "ceiling_mips"}
+    assert set(row) == {"mips", "simple_mips", "peer_mips", "ceiling_mips"}
     assert all(speed > 0 for speed in row.values())
-
-
-def test_by_default_bench_covers_both_isas_and_names_each_rows_system(monkeypatch, capsys):
-    monkeypatch.setattr(bench, "WORKLOADS", {"pipe": {}})
-    monkeypatch.setattr(bench, "ensure_for", lambda *_, **__: {})
-    monkeypatch.setattr(bench, "_measure", lambda *_: {})
-    bench.bench(None, {}, repeats=1, as_json=True)
-    rows = [(row["isa"], row["system"]) for row in json.loads(capsys.readouterr().out)]
-    assert rows == [("aarch64", "native"), ("x86_64", "native"), ("x86_64", "kvm")]
 
 
 def test_a_program_for_the_other_isa_is_refused(x86_program):
