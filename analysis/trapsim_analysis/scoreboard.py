@@ -99,7 +99,8 @@ def draw_scoreboard(board: pd.DataFrame, path: Path) -> None:
             axes.vlines(own["published"], own["low"], own["high"], color=colour, linewidth=0.6)
             marker = MARKERS[index % len(MARKERS)]
             axes.plot(own["published"], own["simulated"], marker, color=colour, label=paper, ms=3)
-        edges = (-10, 1.5 * rows[["published", "simulated"]].max().max())
+        values = rows[["published", "simulated"]].to_numpy()
+        edges = (min(-10, 1.5 * values.min()), 1.5 * values.max())
         axes.plot(edges, edges, color="black", linewidth=0.6, zorder=0)
         axes.set_xscale("symlog", linthresh=10)
         axes.set_yscale("symlog", linthresh=10)
