@@ -72,7 +72,7 @@ def _plan(system: System, gem5: Gem5 | None = None) -> list[tuple[str, str, Poin
         for label, under, own in pair:
             settings = {**own, "workload.probe": name}
             point = resolve(under, probe, system.default_machine, settings, gem5=gem5)
-            # A probe turns the model on, and one that searches a heap would take a timed CPU hours.
+            # A probe turns the model on, and searching a heap takes a timed CPU many minutes.
             if gem5 and point.machine.isa == "x86_64":
                 point = replace(point, window=UNTIMED)
             plan.append((name, label, point))
