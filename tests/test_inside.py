@@ -9,6 +9,7 @@ import shlex
 import socket
 import subprocess
 import termios
+import tty
 from contextlib import contextmanager
 
 import pandas as pd
@@ -53,7 +54,9 @@ def test_on_a_terminal_ctrl_c_reaches_the_guest_and_the_terminal_is_put_back(sys
             seen += os.read(ours, 1)
 
     with started("shell", f"--system={system}", stdin=theirs, stdout=theirs) as process:
+        after(b"echo $((0 + 1))st, typed during the boot\n", b"1st")
         after(b"", b"guest# ")
+        assert not termios.tcgetattr(theirs)[tty.LFLAG] & termios.ISIG
         after(b"echo $((1 + 1))nd; sleep 100000\n", b"2nd")
         after(b"\x03", b"guest# ")
         after(b"echo status $?\n", b"status 130")

@@ -60,7 +60,7 @@ def as_shell(workload: Workload | None) -> Workload:
 def _raw(keys: int) -> Iterator[None]:
     before = termios.tcgetattr(keys)
     try:
-        tty.setraw(keys)
+        tty.setraw(keys, termios.TCSADRAIN)  # the default would drop what was typed ahead
         yield
     finally:
         termios.tcsetattr(keys, termios.TCSADRAIN, before)
@@ -92,8 +92,9 @@ def _relay_keys(keys: int, guest: IO[bytes], screen: int) -> bool:
 def _converse(guest: IO[bytes], screen: int) -> bool:
     if not _reaches_prompt(screen):
         return False
-    print(f"Leave with exit, or with Ctrl-].\n{PROMPT}", end="", flush=True)
+    show("Leave with exit, or with Ctrl-].")
     with suppress(BrokenPipeError), _raw(sys.stdin.fileno()):
+        print(PROMPT, end="", flush=True)  # only now does Ctrl-C go to the guest
         return _relay_keys(sys.stdin.fileno(), guest, screen)
     return False
 
