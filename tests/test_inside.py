@@ -57,7 +57,8 @@ def test_on_a_terminal_ctrl_c_reaches_the_guest_and_the_terminal_is_put_back(sys
         after(b"echo $((0 + 1))st, typed during the boot\n", b"1st")
         after(b"", b"guest# ")
         assert not termios.tcgetattr(theirs)[tty.LFLAG] & termios.ISIG
-        after(b"echo $((1 + 1))nd; sleep 100000\n", b"2nd")
+        # In a subshell, so that the job has the terminal by the time that it prints.
+        after(b"(echo $((1 + 1))nd; sleep 100000)\n", b"2nd")
         after(b"\x03", b"guest# ")
         after(b"echo status $?\n", b"status 130")
         os.write(ours, b"\x1d")
