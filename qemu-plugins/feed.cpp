@@ -70,10 +70,10 @@ void Feed::attach_monitor(const Parameters& parameters, const std::vector<Parame
     for (size_t i = 0; i < accesses_.size(); ++i) accesses_[i].data = stored_[i].data();
 }
 
-Feed::Translated& Feed::new_block(const void* host_address) {
-    Translated& translated = blocks_.emplace_back();
-    translated.block.actual_address = memory_.address_of(host_address);
-    return translated;
+Block& Feed::new_block(const void* host_address) {
+    draft_.instructions.clear();
+    return draft_ = {.actual_address = memory_.address_of(host_address),
+                     .instructions = std::move(draft_.instructions)};
 }
 
 // QEMU has dropped its translations, perhaps between a block's end and its timing.
@@ -88,7 +88,7 @@ void Feed::forget_blocks() {
 // Times the pending block up to the instruction at `pc`, and returns it if it is in the block.
 const Instruction* Feed::end_block_before(uint64_t pc) {
     if (pending_ == nullptr) return nullptr;
-    const std::vector<Instruction>& instructions = pending_->instructions;
+    const std::span<const Instruction> instructions = pending_->instructions;
     size_t completed = 0;
     for (uint64_t at = pending_pc_; at != pc && completed < instructions.size(); ++completed) {
         at += instructions[completed].length;

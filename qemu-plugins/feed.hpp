@@ -2,11 +2,10 @@
 #pragma once
 
 #include <atomic>
-#include <deque>
-#include <forward_list>
 #include <fstream>
 
 #include "models/run/machine.hpp"
+#include "qemu-plugins/block_store.hpp"
 #include "qemu-plugins/qemu_api.hpp"
 #include "systemc-mbm/host/live.hpp"
 
@@ -18,16 +17,6 @@ namespace trapsim {
 // are its accesses, its branch's target, and how far it got all known.
 class Feed {
   public:
-    // An instruction that touches a line unreported, and the register that holds the address.
-    struct LineOperand {
-        const uint64_t* address;
-        uint32_t instruction;
-    };
-    struct Translated {
-        Block block;
-        std::forward_list<LineOperand> line_operands;
-    };
-
     // `folder` holds parameters.json and riders.json, and receives stdout.txt and result.json.
     explicit Feed(const std::string& folder);
 
@@ -35,14 +24,13 @@ class Feed {
     bool has_monitor() const { return monitor_ != nullptr; }
     const Isa& isa() const { return machine_.isa(); }
 
-    Translated& new_block(const void* host_address);
+    Block& new_block(const void* host_address);
+    BlockStore& blocks() { return blocks_; }
     void forget_blocks();
 
     [[gnu::always_inline]] void begin_block(const Block& block) {
         // Its records reach the host's cache while the last block is timed and this one runs.
-        const auto records = reinterpret_cast<uintptr_t>(block.instructions.data());
-        for (const uintptr_t line : {0, 1, 2})
-            __builtin_prefetch(reinterpret_cast<const void*>(records + line * line_bytes));
+        BlockStore::prefetch(block);
         end_block(*pc_);
         pending_ = &block;
         pending_pc_ = *pc_;
@@ -142,7 +130,8 @@ class Feed {
     std::ofstream output_;
     Machine machine_;
     unsigned ignored_address_bits_;
-    std::deque<Translated> blocks_;
+    BlockStore blocks_;
+    Block draft_;
     Block survivor_;
     std::unique_ptr<mbm::Live> monitor_;
     std::ostream nowhere_{nullptr};

@@ -79,7 +79,7 @@ qemu_plugin_vcpu_mem_cb_t callback_for(Kind kind) {
 }
 
 void on_line_operand(unsigned /*cpu*/, void* data) {
-    const auto& operand = *static_cast<const Feed::LineOperand*>(data);
+    const auto& operand = *static_cast<const LineOperand*>(data);
     const uint64_t line = *operand.address & ~low_bits(line_shift);
     Access& access = feed->record(operand.instruction, line, line_bytes);
     if (feed->is_checking()) access.actual_first = {qemu_plugin_debug_translate(line)};
@@ -114,17 +114,15 @@ void check_decoding(qemu_plugin_insn* instruction, std::span<const Instruction> 
                                      reinterpret_cast<void*>(qemu_plugin_insn_vaddr(instruction)));
 }
 
-void instrument(qemu_plugin_insn* instruction, Feed::Translated& translated) {
+void instrument(qemu_plugin_insn* instruction, Block& block) {
     std::array<uint8_t, longest_instruction> bytes{};
     const std::span encoding{bytes.data(),
                              qemu_plugin_insn_data(instruction, bytes.data(), bytes.size())};
-    Block& block = translated.block;
     const uint32_t first = block.length;
     feed->isa().decode(encoding, block);
 
     if (const uint64_t* address = feed->isa().unreported_address(encoding)) {
-        Feed::LineOperand& operand =
-            translated.line_operands.emplace_front(Feed::LineOperand{address, first});
+        LineOperand& operand = feed->blocks().keep(LineOperand{address, first});
         return qemu_plugin_register_vcpu_insn_exec_cb(instruction, on_line_operand,
                                                       QEMU_PLUGIN_CB_R_REGS, &operand);
     }
@@ -144,19 +142,17 @@ void on_translation(qemu_plugin_id_t /*id*/, qemu_plugin_tb* block) {
     guarded([&] {
         if (!feed) feed.emplace(folder);
         const size_t count = qemu_plugin_tb_n_insns(block);
-        Feed::Translated& translated =
-            feed->new_block(qemu_plugin_insn_haddr(qemu_plugin_tb_get_insn(block, 0)));
-        translated.block.instructions.reserve(count);
+        Block& draft = feed->new_block(qemu_plugin_insn_haddr(qemu_plugin_tb_get_insn(block, 0)));
         for (uint32_t index = 0; index < count; ++index) {
-            if (translated.block.ends_in_change) {
+            if (draft.ends_in_change) {
                 throw std::runtime_error(
                     "QEMU did not end a block after an instruction that changes translation");
             }
-            instrument(qemu_plugin_tb_get_insn(block, index), translated);
+            instrument(qemu_plugin_tb_get_insn(block, index), draft);
         }
         // The registers are all in memory between blocks, whatever the flags say.
         qemu_plugin_register_vcpu_tb_exec_cb(block, on_block, QEMU_PLUGIN_CB_NO_REGS,
-                                             &translated.block);
+                                             &feed->blocks().keep(draft));
     });
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <memory_resource>
 #include <span>
 #include <vector>
 
@@ -122,6 +123,9 @@ struct Block {
         ends_in_change = changes_the_machine(instruction.kind);
     }
 
+    uint64_t last_encoding = 0;  // for the ISA to act on, if that instruction changes the machine
+    PhysAddr actual_address;     // where the functional machine fetched it
+    std::pmr::vector<Instruction> instructions;
     // These repeat what `instructions` says, to save the hot path from reading it.
     uint32_t length = 0;
     uint32_t count = 0;
@@ -129,9 +133,6 @@ struct Block {
     bool may_change_mode = false;  // it was not decoded, so nobody knows
     // The offset of a last instruction that stops for interrupts, and is then begun again.
     uint64_t resumed_at = uint64_t{1} << 63;
-    std::vector<Instruction> instructions;
-    uint64_t last_encoding = 0;  // for the ISA to act on, if that instruction changes the machine
-    PhysAddr actual_address;     // where the functional machine fetched it
 };
 
 // All the bytes that one instruction touched. One that has ranges makes several, each in one page.

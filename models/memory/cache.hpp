@@ -28,6 +28,9 @@ class Cache {
 
     CacheLine& most_recent(uint64_t number) { return lines_[(number & set_mask_) * ways_]; }
 
+    // Brings the set's newest lines into the host's cache. The model sees nothing of it.
+    void expect(uint64_t number) { __builtin_prefetch(&most_recent(number)); }
+
     // Does not count as a use.
     CacheLine* peek(uint64_t number) {
         for (CacheLine& line : set_of(number)) {

@@ -77,6 +77,7 @@ Cycle Hierarchy::fetch_slowly(uint64_t number, Cycle start) {
 Response Hierarchy::refill(size_t level, uint64_t number, Cycle start) {
     if (level == outer_.size()) return {dram_.read(start), Metric::cycles_dram};
     Level& here = outer_[level];
+    here.cache.expect(number + 2);  // misses come in runs, and the next one is too near to help
     if (const CacheLine* line = here.cache.use(number)) {
         return hit(*line, start + here.latency, here.cause);
     }
