@@ -14,12 +14,19 @@ from trapsim.build.targets import ensure
 from trapsim.build.upstream import lay_over
 from trapsim.errors import TrapsimError
 
-BUILD = [sys.executable, "-c", "from trapsim.build.targets import ensure; ensure('guest-programs')"]
+BUILD = """
+import signal
+from trapsim.build.targets import ensure
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
+ensure("guest-programs")
+"""
 
 
 def start_build(cache):
     environment = {**os.environ, "TRAPSIM_CACHE": str(cache)}
-    return subprocess.Popen(BUILD, env=environment, stderr=subprocess.PIPE, text=True)
+    command = [sys.executable, "-c", BUILD]
+    return subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True)
 
 
 def contents(folder):
