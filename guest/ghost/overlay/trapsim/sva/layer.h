@@ -25,7 +25,7 @@
 #define PARTITION_ENTRY index_of(GHOST_PARTITION, ROOT_LEVEL)
 #define USER_LINK (_PAGE_PRESENT | _PAGE_RW | _PAGE_USER | _PAGE_ACCESSED)
 
-/* In the order of configs/systems/ghost.toml. */
+/* In the order of system.toml. */
 enum counter { USER_ENTRIES, MMU_UPDATES };
 
 /* A table's kind is its level. */

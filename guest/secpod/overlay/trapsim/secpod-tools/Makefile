@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-obj-y += choose.o packed.o refusal.o
+obj-y += choose.o packed.o
 
 # Each file of listed/ is a module whose code may run.
 listed := $(patsubst $(src)/%.c,%.o,$(filter-out %.mod.c,$(sort $(wildcard $(src)/listed/*.c))))

@@ -8,7 +8,7 @@
 #include "space.h"
 #include "vmcb.h"
 
-/* In the order of configs/systems/hypermi.toml. */
+/* In the order of system.toml. */
 enum counter {
 	SWITCHES,
 	ENTRIES_TO_VMS,

@@ -8,7 +8,7 @@
 #include "space.h"
 #include "tools.h"
 
-/* In the order of configs/systems/secpod.toml. */
+/* In the order of system.toml. */
 enum counter {
 	CROSSINGS,
 	UPDATES,

@@ -24,7 +24,7 @@ static int on_module(struct notifier_block *block, unsigned long state, void *mo
 {
 	if (state != MODULE_STATE_COMING || !space_is_running() || can_run(module))
 		return NOTIFY_DONE;
-	pr_err("secpod: the code of %s may not run\n", module_name((struct module *)module));
+	pr_err("secure space: the code of %s may not run\n", module_name((struct module *)module));
 	return notifier_from_errno(-EPERM);
 }
 
