@@ -64,7 +64,9 @@ struct MissLog {
     void clear() {
         is_empty = true;
         lookup = uncached = transfers = fill_count = 0;
-        walks = early_walks = {};
+        // Apart, since the host stalls on copying what narrower stores have just written.
+        walks = {};
+        early_walks = {};
         crossings = {};
     }
 

@@ -85,6 +85,12 @@ class Pmu {
         taken_at_ += cycles;
     }
 
+    // For functional warming, whose waits are not the guest's.
+    void take_back_waits(Cycle since) {
+        taken_at_ -= now_ - since;
+        now_ = since;
+    }
+
     void count(Metric metric, uint64_t amount = 1) { counters_[metric] += amount; }
 
     void count_for_guest(size_t index, uint64_t amount) { counters_.of_guest[index] += amount; }

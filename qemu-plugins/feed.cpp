@@ -243,7 +243,7 @@ void Feed::record_range(uint32_t instruction, VirtAddr address, PhysAddr actual,
 }
 
 void Feed::touch(VirtAddr address, PhysAddr actual, uint32_t bytes, bool is_write) {
-    if (is_light_ && !cpu_->is_timing()) return;
+    if (is_light_ && !cpu_->needs_blocks()) return;
     record_range(pending_ == nullptr ? 0 : pending_->length - 1, address, actual, bytes, is_write);
 }
 

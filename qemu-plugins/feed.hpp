@@ -144,7 +144,7 @@ class Feed {
     void end_stretch(uint64_t next_pc, bool is_cut_short);
 
     // The monitor must see every store, from when the guest first touches it.
-    bool can_be_light() const { return !cpu_->is_timing() && (!monitor_ || is_booting_); }
+    bool can_be_light() const { return !cpu_->needs_blocks() && (!monitor_ || is_booting_); }
     Next swap_translations();
     void set_budget();
     Cycle cycles_untold() const;

@@ -25,6 +25,30 @@ Core::Core(const Parameters& parameters, Pmu& pmu, Mmu& mmu, Hierarchy& caches)
       guest_state_cycles_(parameters[param::vm_state_cycles]),
       broadcast_cycles_(parameters[param::tlb_broadcast_cycles]) {}
 
+[[gnu::flatten]] Cycle Core::warm(const BlockRun& run) {
+    const Cycle start = pmu_.now();
+    if (run.completed == 0) return start;
+    front_.warm(run, run.pc_of(run.completed));
+    Cycle done = start;
+    AccessCursor accesses{run.accesses};
+    while (const std::optional<size_t> index = accesses.next_instruction(run.completed)) {
+        const Instruction& instruction = run.block.instructions[*index];
+        if (runs_when_oldest(instruction.kind)) [[unlikely]] {
+            done = std::max(done, execute_oldest(instruction, accesses.take_all(*index)));
+        } else if (instruction.kind == Kind::prefetch) [[unlikely]] {
+            done = std::max(done,
+                            memory_.prefetch(instruction, accesses.take(*index)->address, start));
+        } else {
+            done = std::max(done, memory_.warm(instruction, *accesses.take(*index),
+                                               [&] { return run.pc_of(*index); }));
+        }
+    }
+    done = std::max(done, pmu_.now());
+    pmu_.take_back_waits(start);
+    if (!pmu_.misses().is_empty) pmu_.misses().clear();
+    return done;
+}
+
 Cycle Core::occupy(Cycle start, Cycle cycles, Metric cause) {
     pmu_.await(start + cycles, cause);
     return start + cycles;

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "models/core/front_end.hpp"
 #include "models/core/transfers.hpp"
@@ -19,6 +20,10 @@ class Core {
 
     // Times the completed instructions of a block, and retires them.
     virtual void run(const BlockRun& run) = 0;
+
+    // Functional warming: only the caches, TLBs, prefetchers and predictors see the block, and no
+    // time passes. Returns when its accesses would be done.
+    Cycle warm(const BlockRun& run);
 
     // Empties the pipeline, and lets the next instruction in after `cycles`.
     void restart(Cycle cycles, Metric cause) {
@@ -55,6 +60,12 @@ class Core {
       public:
         explicit AccessCursor(std::span<const Access> accesses)
             : next_(accesses.data()), end_(next_ + accesses.size()) {}
+
+        // Of the next access, unless that instruction did not complete.
+        std::optional<size_t> next_instruction(size_t completed) const {
+            if (next_ == end_ || next_->instruction >= completed) return std::nullopt;
+            return next_->instruction;
+        }
 
         const Access* take(size_t instruction) {
             return next_ != end_ && next_->instruction == instruction ? next_++ : nullptr;

@@ -66,8 +66,7 @@ class FrontEnd {
         const Outcome outcome = predictor_.resolve(branch, pc, next);
         predicting_ = 0;
         if (outcome == Outcome::mispredicted) {
-            pmu_.count(Metric::branch_mispredictions);
-            if (wrong_path_lines_ != 0) fetch_wrong_path(clock.dispatch.next_cycle());
+            note_misprediction(clock.dispatch.next_cycle());
             clock.stall(resolved + mispredict_cycles_, Metric::cycles_branch);
             restart_at(resolved + mispredict_cycles_);
         } else if (outcome == Outcome::late_target) {
@@ -90,12 +89,37 @@ class FrontEnd {
         return outcome;
     }
 
+    // Functional warming of all that fetch and prediction keep. The block's code ends at `end`.
+    void warm(const BlockRun& run, VirtAddr end) {
+        decoders_.time_for(run);
+        for (VirtAddr pc = run.pc; pc < end; pc = {(pc.line() + 1) << line_shift}) {
+            if (has_fetched(pc)) continue;
+            line_ = pc.line();
+            if (const Translation* page = mmu_.recent_code(pc)) [[likely]] {
+                caches_.fetch({page->apply(pc.value)}, pmu_.now());
+            } else {
+                fetch_any(pc, pc.page() == run.pc.page() ? run.block.actual_address : unmapped,
+                          pmu_.now());
+            }
+        }
+        const Instruction& last = run.block.instructions[run.completed - 1];
+        if (last.kind != Kind::branch) return;
+        const VirtAddr pc{end.value - last.length};
+        if (predictor_.resolve(last, pc, run.next_pc) == Outcome::mispredicted)
+            note_misprediction(pmu_.now());
+    }
+
     // Discards what was fetched: the next line is translated and read again.
     void refetch() { line_ = CacheLine::none; }
 
   private:
     static Ticks ticks(Cycle cycles) { return static_cast<Ticks>(cycles) * ticks_a_cycle; }
     static Cycle cycle_of(Ticks time) { return static_cast<Cycle>(time) / ticks_a_cycle; }
+
+    void note_misprediction(Cycle time) {
+        pmu_.count(Metric::branch_mispredictions);
+        if (wrong_path_lines_ != 0) fetch_wrong_path(time);
+    }
 
     void restart_at(Cycle cycle) {
         supplied_ = block_began_ = ticks(cycle);

@@ -215,6 +215,14 @@ struct BlockRun {
     std::span<const Access> accesses;  // in order of their instructions
     VirtAddr next_pc;
 
+    // Where a slot's instruction begins, or the block ends.
+    VirtAddr pc_of(size_t slot) const {
+        if (slot == block.length) return pc + block.bytes;
+        VirtAddr at = pc;
+        for (size_t index = 0; index < slot; ++index) at = at + block.instructions[index].length;
+        return at;
+    }
+
     uint64_t retired() const {
         if (completed == block.length) [[likely]]
             return block.count - uint64_t{next_pc.value - pc.value == block.resumed_at};

@@ -90,6 +90,28 @@ class LoadStoreUnit {
         enqueue(access, written, clock.now(), data_ready);
     }
 
+    // Functional warming by a load or a store. Returns when it would be done. Only a miss calls
+    // `find_pc`.
+    Cycle warm(const Instruction& instruction, const Access& access, auto find_pc) {
+        const Cycle now = pmu_.now();
+        const bool is_store =
+            instruction.kind == Kind::store || instruction.kind == Kind::zero_line;
+        if (is_store && streams_from_ != 0) follow_stream(access);
+        const Translation* page =
+            plain_page(instruction, access, is_store ? rights::write : rights::read);
+        if (page == nullptr || (is_store && is_streaming_)) [[unlikely]] {
+            if (!is_store) return load_any(instruction, find_pc(), access, now);
+            const Cycle placed = place_any(instruction, find_pc(), access, now);
+            return std::max(placed, write(instruction, access, placed_, now, find_pc()).ready);
+        }
+        const PhysAddr address{page->apply(access.address.value)};
+        const Response response =
+            is_store ? caches_.write(address, now) : caches_.read(address, now);
+        if (response.is_first_use) [[unlikely]]
+            prefetcher_.observe({find_pc(), access.address, address, now});
+        return response.ready;
+    }
+
     // An instruction's. Returns when the request has left.
     Cycle prefetch(const Instruction& instruction, VirtAddr address, Cycle time) {
         return prefetcher_.request_at(address, !instruction.has(flag::streams), time)

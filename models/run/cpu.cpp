@@ -6,6 +6,10 @@
 namespace trapsim {
 namespace {
 
+// The cycles by which warming's accesses may be ahead of the clock. A longer queue for memory might
+// outlast the detailed warm-up, and be measured.
+constexpr int64_t most_backlog = 2000;
+
 Sampler::Goal sampling_goal(const Parameters& parameters) {
     return {static_cast<double>(parameters[param::sample_error_ppm]) / 1e6,
             static_cast<double>(parameters[param::sample_density]), parameters[param::seed]};
@@ -80,7 +84,21 @@ void Cpu::trace_translations(TranslationTrace& trace) {
     };
 }
 
+void Cpu::warm(const BlockRun& run) {
+    recorder_.enter_code(run.pc);
+    const uint64_t retired = run.retired();
+    pmu_.count(Metric::instructions, retired);
+    const Cycle done = core_->warm(run);
+    ticks_owed_ += static_cast<Ticks>(static_cast<double>(retired * ticks_a_cycle) *
+                                      recorder_.cycles_an_instruction());
+    const int64_t cycles = std::max(
+        {ticks_owed_ / ticks_a_cycle, static_cast<int64_t>(done - now()) - most_backlog, 0L});
+    ticks_owed_ -= cycles * ticks_a_cycle;
+    pmu_.skip(cycles);
+}
+
 void Cpu::run_untimed(const BlockRun& run) {
+    if (is_warming_) return warm(run);
     const bool is_monitor = is_following_ && recorder_.monitor_at(run.pc) != nullptr;
     skip({run.retired(), is_monitor ? run.retired() : 0, is_monitor});
     if (untimed_) untimed_->run(run);
@@ -277,6 +295,8 @@ void Cpu::update_own_timing() {
     if (Checker* checker = mmu_.checker(); checker != nullptr && ending()) checker->fall_due();
     const bool was_timing = std::exchange(is_timing_, recorder_.is_timing());
     const bool was_following = std::exchange(is_following_, recorder_.is_following());
+    is_warming_ = recorder_.is_warming();
+    ticks_owed_ = 0;
     follow_regions();
     if (!is_following_) return switch_untimed_mode();
     if (!was_following) mmu_.forget();

@@ -33,6 +33,8 @@ class Cpu {
     uint64_t frequency() const { return frequency_; }
     Cycle tick_period() const { return tick_period_; }
     bool is_timing() const { return is_timing_; }
+    // Whether execute() must be given every block, since it is timed or warms the model.
+    bool needs_blocks() const { return is_timing_ || is_warming_; }
     Cycle client_cycles() const { return recorder_.client_cycles(); }
 
     // From now on every store's Access must hold its data.
@@ -112,7 +114,7 @@ class Cpu {
     }
 
     void dma(PhysAddr address, uint64_t bytes, bool is_write) {
-        if (is_timing_) caches_.dma(address, bytes, is_write, now());
+        if (needs_blocks()) caches_.dma(address, bytes, is_write, now());
     }
 
     const Recorder& recorder() const { return recorder_; }
@@ -149,6 +151,7 @@ class Cpu {
 
     [[gnu::noinline]] void end_phase();
     [[gnu::noinline]] void run_untimed(const BlockRun& run);
+    void warm(const BlockRun& run);
     void skip(const Recorder::Skipped& skipped);
     void stall(Cycle cycles, Metric cause);
     [[gnu::noinline]] void apply_last_instruction(const Block& block);
@@ -165,6 +168,7 @@ class Cpu {
 
     Pmu pmu_;
     bool is_timing_ = false;
+    bool is_warming_ = false;
     bool is_following_ = false;
     bool is_in_guest_ = false;
     std::unique_ptr<Isa> isa_;
@@ -179,6 +183,7 @@ class Cpu {
     Timeline timeline_;
     std::optional<WalkLog> walk_log_;
     std::optional<Metric> being_delivered_;
+    Ticks ticks_owed_ = 0;  // to the guest's clock, by functional warming
 
     uint64_t frequency_;
     Cycle tick_period_;

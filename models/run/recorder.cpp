@@ -256,10 +256,11 @@ void Recorder::update_own_timing() {
     is_in_region_ = regions_.innermost() != nullptr;
     const bool is_wanted =
         (!shared_->warming_vms.empty() || is_in_region_) && window_.phase() != Window::Phase::skip;
-    const bool is_between_samples = is_in_region_ && sampler_.phase() == Sampler::Phase::skip;
+    const bool is_between_samples = is_in_region_ && !sampler_.is_timing();
     const bool was_following = is_following_;
     if (!is_timing_) timing_since_ = now();
     is_timing_ = shared_->is_always_on || (is_wanted && !is_between_samples);
+    is_warming_ = is_wanted && !is_timing_ && sampler_.is_warming();
     is_following_ = shared_->is_always_on || is_wanted || (is_in_region_ && shared_->counts_user);
     if (is_following_ && !was_following) {
         exit_.reset();

@@ -66,6 +66,9 @@ class Recorder {
 
     // What the guest's clock gives them.
     Cycle cycles_of(const Skipped& skipped) const;
+    double cycles_an_instruction() const {
+        return sampler_.cycles_an_instruction(owner_.context, owner_.core);
+    }
     double most_cycles_an_instruction() const;
     void count(const Skipped& skipped);
 
@@ -85,6 +88,7 @@ class Recorder {
     void settle();
 
     bool is_timing() const { return is_timing_; }
+    bool is_warming() const { return is_warming_; }
     // Whether modes are followed and events counted, as they may be while nothing is timed.
     bool is_following() const { return is_following_; }
     bool is_in_region() const { return is_in_region_; }
@@ -181,6 +185,7 @@ class Recorder {
     Pmu& pmu_;
     Isa& isa_;
     bool is_timing_ = false;
+    bool is_warming_ = false;
     bool is_following_ = false;
     bool is_in_region_ = false;
     bool is_counted_ = true;  // by the window

@@ -7,10 +7,10 @@
 namespace trapsim {
 namespace {
 
-constexpr uint64_t shortest_warm_up = 200'000;
+constexpr uint64_t warm_up = 20'000;
 constexpr uint64_t shortest_window = 50'000;
-// Caches go stale over a period, so a longer one gets a longer warm-up.
-constexpr uint64_t warm_ups_a_period = 50;
+// A shorter one is timed throughout.
+constexpr uint64_t shortest_period = 250'000;
 constexpr uint64_t windows_a_period = 200;
 constexpr double fewest_periods = 100;
 constexpr double most_periods = 5000;
@@ -58,7 +58,12 @@ void Sampler::end_phase(uint64_t last_instructions) {
         return plan_period();
     }
     gap_ += instructions;
-    phase_ == Phase::skip ? begin(Phase::warm_up, warm_up_) : begin(Phase::measure, window_);
+    if (phase_ == Phase::warm_up) return begin(Phase::measure, window_);
+    if (phase_ == Phase::warm_late) {
+        warming_length_.end_warming();
+        return begin(Phase::warm_up, warm_up);
+    }
+    begin(phase_ == Phase::skip ? Phase::warm_early : Phase::warm_late, half_of_warming_);
 }
 
 void Sampler::end_window(uint64_t instructions) {
@@ -100,12 +105,15 @@ double Sampler::periods_so_far() const {
 void Sampler::plan_period() {
     const auto period =
         static_cast<uint64_t>(static_cast<double>(instructions_) / periods_so_far());
-    warm_up_ = std::max(shortest_warm_up, period / warm_ups_a_period);
     window_ = std::max(shortest_window, period / windows_a_period);
-    if (period <= warm_up_ + window_ + 1) return begin(Phase::measure, window_);
+    if (period <= shortest_period) return begin(Phase::measure, window_);
     // Or the windows might keep step with a loop.
-    const uint64_t skip = period - warm_up_ - window_;
-    begin(Phase::skip, skip / 2 + 1 + random_() % skip);
+    const uint64_t mean = period - warm_up - window_;
+    const uint64_t untimed = mean / 2 + random_() % mean;
+    const uint64_t warming = std::min(untimed, warming_length_.for_period(period));
+    half_of_warming_ = warming / 2;
+    if (warming == untimed) return begin(Phase::warm_early, half_of_warming_);
+    begin(Phase::skip, untimed - warming);
 }
 
 void Sampler::sift(Counters& counters, Owner owner,
@@ -115,6 +123,7 @@ void Sampler::sift(Counters& counters, Owner owner,
         fixed[i] = std::exchange(fixed_[owner.core][fixed_causes[i]], 0);
     if (regions.empty()) return;
 
+    if (is_warming()) warming_length_.note_warming(counters, phase_ == Phase::warm_late);
     if (phase_ != Phase::measure) {
         for (const Regions::Region* region : regions)
             totals_[{region, owner}].unmeasured += counters[Metric::instructions];
@@ -126,6 +135,7 @@ void Sampler::sift(Counters& counters, Owner owner,
         return;
     }
 
+    warming_length_.note_window(counters);
     Values values{};
     std::ranges::copy(counters.values, values.begin());
     for (size_t i = 0; i < fixed.size(); ++i) {

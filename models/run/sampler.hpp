@@ -4,18 +4,19 @@
 #include <random>
 
 #include "models/run/regions.hpp"
+#include "models/run/warming_length.hpp"
 
 namespace trapsim {
 
 // --sample: which instructions are timed, and what the timed ones say of the rest.
 //
 // A region begins timed throughout. Once it is long, each period is fast-forwarded but for its
-// end, where a warm-up leads to one measured window. Periods grow with the instructions so far,
-// since nobody knows how many will follow. Events, and the instructions of each owner, are counted
-// in every phase.
+// end, where functional warming and a short detailed warm-up lead to one measured window. Periods
+// grow with the instructions so far, since nobody knows how many will follow. Events, and the
+// instructions of each owner, are counted in every phase.
 class Sampler {
   public:
-    enum class Phase : uint8_t { skip, warm_up, measure };
+    enum class Phase : uint8_t { skip, warm_early, warm_late, warm_up, measure };
 
     struct Goal {
         double error = 0;  // of a region's cycles, relative. 0 times everything.
@@ -46,6 +47,8 @@ class Sampler {
 
     bool is_on() const { return goal_.error != 0; }
     Phase phase() const { return phase_; }
+    bool is_warming() const { return phase_ == Phase::warm_early || phase_ == Phase::warm_late; }
+    bool is_timing() const { return phase_ >= Phase::warm_up; }
     uint64_t left_in_phase() const { return left_; }
 
     // These may not complete the phase.
@@ -87,7 +90,8 @@ class Sampler {
     Phase phase_ = Phase::measure;
     uint64_t left_ = ~uint64_t{0};
     uint64_t length_ = 0;  // of this phase
-    uint64_t warm_up_ = 0;
+    WarmingLength warming_length_;
+    uint64_t half_of_warming_ = 0;
     uint64_t window_ = 0;
     uint64_t instructions_ = 0;  // since it last began afresh
     uint64_t gap_ = 0;           // since the last window
