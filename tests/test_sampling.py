@@ -66,6 +66,18 @@ def test_the_report_has_the_intervals(pair):
     assert table["high"]["cycles"] == intervals(pair[1])["high"]["cycles"]
 
 
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("workload", "settings", "machine"),
+    [("sjeng", {"workload.depth": 8}, "nehalem"), ("perl", {"workload.percent": 300}, "zen3")],
+)
+def test_the_predictor_is_neither_cold_nor_flattered(run, workload, settings, machine):
+    words = ("native", workload, settings, f"--machine={machine}")
+    whole, sampled = (run(*words, *more).total(workload) for more in ((), ["--sample"]))
+    for metric, error in (("cycles", 0.02), ("branch.mispredictions", 0.05)):
+        assert sampled[metric] == pytest.approx(whole[metric], rel=error), metric
+
+
 def test_a_short_region_is_timed_throughout(run):
     short = SMALL | {"workload.percent": 5}
     whole, sampled = (run("native", "mmap", short, *more) for more in ((), ["--sample"]))

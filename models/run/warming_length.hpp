@@ -10,6 +10,9 @@ namespace trapsim {
 // How long functional warming lasts. Stale state shows as misses that become rarer as the warming
 // goes on, so it is lengthened until its halves cost about the same. A program's phases also make
 // them differ, but either way, so each period takes only a small step.
+//
+// In large code, phases overwrite each other's predictor entries. One that is skipped overwrites
+// nothing, which flatters the predictor, so there a difference counts whichever way it goes.
 class WarmingLength {
   public:
     uint64_t for_period(uint64_t period) {
@@ -21,6 +24,7 @@ class WarmingLength {
     // Windows give each kind of miss its price.
     void note_window(const Counters& counters) {
         timed_.add(counters);
+        code_misses_ += static_cast<double>(counters[Metric::l1i_misses]);
         cycles_ += static_cast<double>(counters[Metric::cycles] - counters[Metric::cycles_idle]);
         for (size_t i = 0; i < kinds.size(); ++i)
             cycles_of_kind_[i] += static_cast<double>(counters[kinds[i].cause]);
@@ -54,6 +58,7 @@ class WarmingLength {
     static constexpr double tolerance = 0.005;
     static constexpr double most_excess = 0.2;
     static constexpr double gain = 2;
+    static constexpr double large_code = 0.0005;  // misses of the L1 cache an instruction
 
     struct Tally {
         double instructions = 0;
@@ -69,10 +74,12 @@ class WarmingLength {
 
     // Of the first half, as a share of the cycles.
     double excess() const {
+        const bool is_large = code_misses_ > large_code * timed_.instructions;
         double cpi = 0;
         for (size_t i = 0; i < kinds.size(); ++i) {
             const double late = halves_[1].rate(i);
-            cpi += (halves_[0].rate(i) - late + kinds[i].always_in_doubt * late) *
+            const double more = halves_[0].rate(i) - late;
+            cpi += ((is_large ? std::abs(more) : more) + kinds[i].always_in_doubt * late) *
                    cycles_of_kind_[i] / std::max(timed_.misses[i], 1.0);
         }
         return cpi * timed_.instructions / std::max(cycles_, 1.0);
@@ -81,6 +88,7 @@ class WarmingLength {
     double length_ = 5 * shortest;
     Tally timed_;
     double cycles_ = 0;
+    double code_misses_ = 0;
     std::array<double, kinds.size()> cycles_of_kind_{};
     std::array<Tally, 2> halves_;
 };

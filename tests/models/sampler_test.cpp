@@ -42,7 +42,7 @@ Sampled sample(uint64_t seed, uint64_t instructions, double error) {
         counters[Metric::cycles] = counters[Metric::cycles_base] + counters[Metric::cycles_exit];
         result.truth += static_cast<double>(counters[Metric::cycles]);
         result.exits += counters[Metric::exits];
-        result.timed += sampler.phase() == Sampler::Phase::skip ? 0 : step;
+        result.timed += sampler.is_timing() ? step : 0;
         sampler.note_fixed(Metric::cycles_exit, counters[Metric::cycles_exit]);
         sampler.sift(counters, is_exit ? hypervisor : user, regions.counting(false));
         regions.add(is_exit ? hypervisor : user, counters);
