@@ -1,62 +1,27 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Runs the code blocks of the tutorial and the how-tos, and checks every page's commands.
+"""Runs the code blocks of the tutorial and the how-tos, and checks every page's commands."""
 
-A page's blocks run in order in an empty folder: `sh` in Bash, and `python` as a script. A comment
-on the line before a block changes that:
-
-    <!-- file: NAME -->        saves the block as that file
-    <!-- not run: REASON -->   reports it as skipped
-"""
-
-import os
 import re
 import shlex
 import subprocess
-import sys
-import tomllib
-from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 import typer
 from typer.testing import CliRunner
 
-from conftest import DELETED, TRAPSIM
+import test_manual_needs
+from manual import HOW_TOS, TUTORIAL, Reader, blocks_of, skip_if_deleted
 from trapsim.build import needs, targets
 from trapsim.cli import app
 from trapsim.errors import InputError
 from trapsim.paths import ROOT
 from trapsim_analysis import load, overhead
 
-TUTORIAL = ROOT / "docs/tutorial.md"
-HOW_TOS = sorted(ROOT.glob("docs/how-to/*.md"))
-BLOCK = re.compile(r"^(?:<!-- (file|not run): ([^\n]+) -->\n)?```(\w*)\n(.*?)^```$", re.M | re.S)
 COMMAND = re.compile(r"(?:\./sim|\S*/trapsim) (.*)")
 LAUNCHERS_OWN = {"test", "lint", "labs", "python"}
 # These check all of their input before they ask for a build. The last two build nothing.
 CHECKED = {"run", "sweep", "shell", "walk", "attack", "reproduce", "validate", "list", "example"}
-LAUNCHER = f"""#!/bin/sh
-[ "$1" = python ] && shift && exec {shlex.quote(sys.executable)} "$@"
-exec {shlex.join(TRAPSIM)} "$@"
-"""
-
-
-@dataclass(frozen=True)
-class Block:
-    place: str
-    language: str
-    text: str
-    file: str
-    why_not_run: str
-
-
-def blocks_of(page):
-    text = page.read_text()
-    for found in BLOCK.finditer(text):
-        mark, value, language, code = found.groups()
-        line = text.count("\n", 0, found.start()) + 1
-        marked = (value if mark == kind else "" for kind in ("file", "not run"))
-        yield Block(f"{page.name}:{line}", language, code, *marked)
 
 
 def lines_of(block):
@@ -73,37 +38,10 @@ def name_of(page):
     return str(page.relative_to(ROOT))
 
 
-def skip_if_deleted(page):
-    if DELETED and re.search(DELETED, page.read_text(), re.I):
-        pytest.skip("it names a system that has been deleted")
-
-
 def follow(page, folder):
     """Does what a reader of the page would, and returns what that printed."""
-    (folder / "sim").write_text(LAUNCHER)
-    (folder / "sim").chmod(0o755)
-    environment = os.environ | {
-        "PYTHONPATH": f"{ROOT}:{ROOT}/analysis",
-        "TRAPSIM_POINTS": str(folder / "points"),
-    }
-    runners = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
-    printed = ""
-    for block in blocks_of(page):
-        if block.file:
-            (folder / block.file).write_text(block.text)
-        elif not block.why_not_run:
-            done = subprocess.run(
-                [*runners[block.language], block.text],
-                cwd=folder,
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                text=True,
-                check=False,
-            )
-            assert done.returncode == 0, f"{block.place}\n{done.stdout}{done.stderr}"
-            printed += done.stdout
-    return printed
+    reader = Reader(page, folder)
+    return "".join(reader.do(block) for block in blocks_of(page) if not block.needs)
 
 
 def test_the_tutorial_leads_to_the_figure_that_it_describes(tmp_path):
@@ -119,7 +57,7 @@ def test_the_tutorial_leads_to_the_figure_that_it_describes(tmp_path):
 
 
 def runs_something(page):
-    return not all(block.why_not_run for block in blocks_of(page))
+    return not all(block.needs or block.file for block in blocks_of(page))
 
 
 @pytest.mark.long
@@ -134,20 +72,8 @@ def test_no_block_is_passed_over(page):
     blocks = list(blocks_of(page))
     assert page.read_text().count("```") == 2 * len(blocks)
     for block in blocks:
-        assert block.file or block.why_not_run or block.language in ("sh", "python"), block.place
-
-
-@pytest.mark.parametrize(
-    "block",
-    [block for page in (TUTORIAL, *HOW_TOS) for block in blocks_of(page) if block.why_not_run],
-    ids=lambda block: block.place,
-)
-def test_a_block_that_cannot_run_here(block):
-    if block.language == "toml":
-        assert tomllib.loads(block.text)
-    else:
-        subprocess.run(["bash", "-n", "-c", block.text], check=True)
-    pytest.skip(f"{block.place} is well formed, but not run: {block.why_not_run}")
+        assert block.file or block.language in ("sh", "python"), block.place
+        assert not block.needs or hasattr(test_manual_needs, f"test_with_{block.needs}")
 
 
 class AcceptedError(Exception):
@@ -188,7 +114,7 @@ def has_commands(page):
     ids=name_of,
 )
 def test_every_command_is_accepted(page, check_input):
-    """One that is not run, or that reads an earlier simulation's result, is only parsed."""
+    """One that has needs, or that reads an earlier simulation's result, is only parsed."""
     skip_if_deleted(page)
     results = []
     for block in blocks_of(page):
@@ -198,10 +124,10 @@ def test_every_command_is_accepted(page, check_input):
             if arguments := arguments_of(line):
                 parse(arguments)
                 reads_a_result = any(f"{folder}/" in line for folder in results)
-                if arguments[0] in CHECKED and not block.why_not_run and not reads_a_result:
+                if arguments[0] in CHECKED and not block.needs and not reads_a_result:
                     check_input(arguments)
                 results += re.findall(r"--out (\S+)", line)
-            elif not block.why_not_run and re.match(r"\S+-gcc |seq ", line):  # these make inputs
+            elif not block.needs and re.match(r"\S+-gcc |seq ", line):  # these make inputs
                 subprocess.run(["bash", "-c", line], check=True)
 
 
