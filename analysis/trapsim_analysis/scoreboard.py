@@ -75,8 +75,8 @@ def verdict_tables(reproductions: Mapping[str, Reproduction]) -> Iterator[Table]
     )
     title = (
         "The published figures, and the simulated ones with 95% intervals over the seeds. A row is "
-        "close if its whole interval is within a quarter or 2 points of the published overhead, "
-        "and a miss if none of it is. * marks a figure that zero overhead would match"
+        "close if its whole interval is within a quarter or 2 percentage points of the published "
+        "overhead, and a miss if none of it is. * marks a figure that zero overhead would match"
     )
     yield Table("verdicts", title, rows)
     if any(part.trials for part in parts) and len(misses := explained_misses(parts)):

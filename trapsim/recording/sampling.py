@@ -56,8 +56,8 @@ def record_sampling(work: Path) -> list[Origin]:
     held = (rows["holds"] == "yes").sum()
     text = (
         f"Sampled cycles are {errors.mean():.2f}% off on average, and at most {errors.max():.2f}%. "
-        f"Overheads are {overheads.mean():.2f} points off, and at most {overheads.max():.2f}. "
-        f"{held} of the {len(rows)} intervals hold the whole run's cycles."
+        f"Overheads are {overheads.mean():.2f} percentage points off, and at most "
+        f"{overheads.max():.2f}. {held} of the {len(rows)} intervals hold the whole run's cycles."
     )
     table = Table(
         "", f"Each run of `{CASES}`, with and without [`--sample`](../how-to/long-runs.md)", rows

@@ -106,7 +106,7 @@ def paper_sections(
     for column in {"published", "simulated", "interval", "today", "today_interval"} & {*rows}:
         rows[column] = pd.to_numeric(rows[column], errors="coerce")
     rows["note"] = rows.pop("note")  # It is the widest, so it goes last.
-    texts = ["A percentage is close if it is within a quarter of the published one, or 2 points."]
+    texts = ["A row is close within a quarter of the published overhead, or 2 percentage points."]
     if (rows["relation"] == "<").any():
         texts.append("So is one under an upper bound. A slowdown counts by its overhead.")
     if (rows["unit"] == "relative").any():

@@ -109,7 +109,7 @@ def _ranking(
             draw = partial(draw_tornado, rows[:PARAMETERS_DRAWN], "overhead (%)", name)
             caption = f"{name}: the assumed parameters that move the overhead most, one at a time."
             pictures.append(Picture(f"sensitivity {name}", caption, draw))
-        title = "Each overhead at both ends of each range. The shift is the larger move, in points"
+        title = "Overheads at each range's ends. The shift is the larger move, in percentage points"
         tables.append(Table("sensitivity", title, ranks, is_folded=True))
     texts = texts[:MOST_FINDINGS]
     if len(lost := trials.loc[trials["error"] != "", ["point", *END, "error"]]):
