@@ -22,14 +22,14 @@ TEST(Warming, AWindowFindsTheLinesThatWereLoadedBeforeItsWarmUp) {
         rig.machine.isa().decode({reinterpret_cast<const uint8_t*>(&word), sizeof word}, block);
     }
     const auto line = [](uint64_t number) { return VirtAddr{data + number % lines * line_bytes}; };
-    uint64_t skipped = 0;
+    uint64_t warmed = 0;
     rig.mark(TRAPSIM_BEGIN);
     for (uint64_t round = lag; round < 200'000; ++round) {
         const std::array<Access, 2> accesses{{{line(round), 0, 8}, {line(round - lag), 1, 8}}};
-        skipped += uint64_t{!rig.machine.needs_blocks()};
+        warmed += uint64_t{rig.machine.recorder().is_warming()};
         rig.machine.execute({block, code, block.length, accesses, code});
     }
-    EXPECT_GT(skipped, 10'000U);
+    EXPECT_GT(warmed, 100'000U);
     const Sampler::Sample last = rig.machine.recorder().sampler().samples().back();
     const Sampler::Values& counts = last.parts.begin()->second;
     EXPECT_NEAR(
