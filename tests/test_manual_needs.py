@@ -12,13 +12,9 @@ import tomllib
 
 import pytest
 
-from conftest import SMALL, gem5_of, trapsim
+from conftest import built_kernel, gem5_of, trapsim
 from manual import HOW_TOS, Reader, blocks_of, ended, skip_if_deleted
 from slurm import login_node
-from trapsim.build.needs import needs_of
-from trapsim.config.point import resolve
-from trapsim.config.workload import load_workload
-from trapsim.guest.boot import prepare_boot
 from trapsim.paths import ROOT, cache_dir
 from trapsim_analysis import load
 
@@ -26,6 +22,11 @@ pytestmark = pytest.mark.long
 PATIENCE = 300
 # It outlasts the window that the manual gives.
 SPEC_STAND_IN = "int main(void) { for (volatile long i = 0; i < 1000000000; i++) {} }"
+INIT = """
+#include <stddef.h>
+#include <trapsim/marker.h>
+int main(void) { trapsim_begin("empty"); trapsim_end(0); trapsim_marker(TRAPSIM_EXIT, 0, NULL); }
+"""
 
 
 @pytest.fixture
@@ -60,6 +61,11 @@ def in_a_clone(reader):
         pytest.skip("this is no git checkout")
     reader.environment = os.environ | {"HOME": str(reader.folder.parent), "PYTHONPATH": ""}
     reader.environment["TRAPSIM_CACHE"] = str(cache_dir())
+
+
+def compile_text(text, program, *flags):
+    compiler = ["x86_64-linux-gnu-gcc", *flags, "-xc", "-", "-o", program]
+    subprocess.run(compiler, input=text, text=True, check=True)
 
 
 def points_in(folder):
@@ -120,8 +126,7 @@ def test_with_a_spec_run_folder(found, tmp_path):
     reader, block = found
     (folder,) = tomllib.loads((tmp_path / "gcc-166.toml").read_text())["files"]
     (tmp_path / folder).mkdir(parents=True)
-    compiler = ["x86_64-linux-gnu-gcc", "-xc", "-", "-o", tmp_path / folder / "gcc_base.mine"]
-    subprocess.run(compiler, input=SPEC_STAND_IN, text=True, check=True)
+    compile_text(SPEC_STAND_IN, tmp_path / folder / "gcc_base.mine")
     reader.do(block)
     (result,) = tmp_path.glob("results/*")
     user = load(result).query("metric == 'instructions' and context == 'user'")["value"]
@@ -160,10 +165,10 @@ def test_with_gem5_for_x86(found, tmp_path):
     reader, block = found
     (tmp_path / "gem5.opt").symlink_to(gem5_of("x86_64").path)
     (tmp_path / "gem5-ext").symlink_to(ROOT / "gem5-ext")
-    settings = SMALL | {"workload.percent": 1}
-    point = resolve("native", load_workload("stat"), "sandy-bridge", settings)
-    boot = prepare_boot(point, needs_of(point).ensure(), tmp_path)
-    (tmp_path / "vmlinux").symlink_to(boot.kernel)
+    (tmp_path / "vmlinux").symlink_to(built_kernel("kvm-shadow") / "Image")
+    compile_text(INIT, tmp_path / "init", "-static", f"-I{ROOT}/guest/include")
+    archive = ["cpio", "--create", "--format=newc", "--file=initramfs.cpio"]
+    subprocess.run(archive, input=b"init\n", cwd=tmp_path, check=True)
     reader.environment["PATH"] += f":{tmp_path}"
-    reader.do(block)
-    assert "stat" in (tmp_path / "m5out/stdout.txt").read_text()
+    assert " instructions" in reader.do(block)
+    assert "Run /init as init process" in (tmp_path / "m5out/system.terminal").read_text()
