@@ -23,9 +23,13 @@ PATIENCE = 300
 # It outlasts the window that the manual gives.
 SPEC_STAND_IN = "int main(void) { for (volatile long i = 0; i < 1000000000; i++) {} }"
 INIT = """
-#include <stddef.h>
 #include <trapsim/marker.h>
-int main(void) { trapsim_begin("empty"); trapsim_end(0); trapsim_marker(TRAPSIM_EXIT, 0, NULL); }
+int main(void)
+{
+    trapsim_begin("empty");
+    trapsim_end(0);
+    trapsim_marker(TRAPSIM_EXIT, 0, &(union trapsim_payload){0});
+}
 """
 
 
