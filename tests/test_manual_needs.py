@@ -79,7 +79,8 @@ def points_in(folder):
 
 def test_with_an_idle_host(found, tmp_path):
     reader, block = found
-    assert "on average" in reader.do(block)
+    printed = reader.do(block)
+    assert "Mean error of" in printed and "gzip" in printed
     assert "base" in tomllib.loads((tmp_path / "host.toml").read_text())
 
 
