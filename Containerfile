@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-# trapsim for macOS and Windows; see docs/how-to/installing.md. UNTESTED: no engine has built this file.
+# trapsim for macOS and Windows; see docs/how-to/installing.md.
 FROM debian:12
 
 COPY configs/host-packages.txt /tmp/
