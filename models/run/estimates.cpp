@@ -87,9 +87,10 @@ Values Estimates::margins(std::span<const Sampler::Stratum> strata) const {
     for (const Sampler::Stratum& stratum : strata) {
         if (!rates_.contains(stratum)) continue;
         const Rate& rate = rates_.at(stratum);
-        // A borrowed rate may be wrong by all of itself.
-        add(allowances, rate.each,
-            rate.unmeasured * (rate.weighted_instructions == 0 ? 1 : warm_up_allowance));
+        // A rate that is borrowed, or from one window, has no spread and may be wrong by all of
+        // itself. The spread of a few windows says little more.
+        const auto met = static_cast<double>(std::max<size_t>(windows({&stratum, 1}), 1));
+        add(allowances, rate.each, rate.unmeasured * std::max(1 / met, warm_up_allowance));
     }
     for (size_t i = 0; i < margins.size(); ++i) {
         const bool is_exact = Sampler::is_counted_exactly(static_cast<Metric>(i));

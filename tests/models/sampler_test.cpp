@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <utility>
 
 #include "models/run/durations.hpp"
 #include "models/run/estimates.hpp"
@@ -91,6 +92,26 @@ TEST(Sampler, AShortRunIsExact) {
     const Sampled run = sample(1, 20'000'000, 0.02);
     EXPECT_EQ(run.estimate, run.truth);
     EXPECT_EQ(run.margin, 0);
+}
+
+TEST(Sampler, ARateFromOneWindowIsNotTrusted) {
+    Sampler sampler{{0.2, 1, 1}};
+    Regions regions;
+    regions.open("main");
+    bool has_met = false;
+    uint64_t unmeasured = 0;
+    for (uint64_t done = 0; done < 100'000'000; done += step) {
+        const bool is_measured = sampler.phase() == Sampler::Phase::measure;
+        const bool is_rare = done > 50'000'000 && !(is_measured && std::exchange(has_met, true));
+        Counters counters;
+        counters[Metric::instructions] = counters[Metric::cycles] = step;
+        unmeasured += is_rare && !is_measured ? step : 0;
+        sampler.sift(counters, is_rare ? hypervisor : user, regions.counting(false));
+        step < sampler.left_in_phase() ? sampler.advance(step) : sampler.end_phase(step);
+    }
+    const Sampler::Stratum rare{regions.innermost(), hypervisor};
+    EXPECT_NEAR(Estimates{sampler}.margins({&rare, 1})[static_cast<size_t>(Metric::cycles)],
+                static_cast<double>(unmeasured), 1);
 }
 
 TEST(Durations, ASpanThatWasNotTimedTakesTheMeanOfItsKind) {
