@@ -10,11 +10,12 @@ from random import Random
 import pytest
 
 from conftest import trapsim
-from trapsim.calibration import identity, interrupts, refining
+from trapsim.calibration import front_end, identity, interrupts, refining
 from trapsim.calibration.curves import crossing, knee
 from trapsim.calibration.finding import settings_of
 from trapsim.commands.calibrate import findings_of
 from trapsim.config.machine import load_machine
+from trapsim.simulate import simulate
 from trapsim.validation import host, latencies
 
 CAN_MEASURE = platform.machine() == "x86_64" and host.huge_pages() != "never"
@@ -26,8 +27,10 @@ def recorded_on(host):
     return json.loads((Path(__file__).parent / f"recorded-on-{host}.json").read_text())
 
 
-TURIN = recorded_on("turin")
-# The two older recordings lack these cases, of which nothing is asserted there.
+# Each recording lacks some cases, of which nothing is asserted there.
+TURIN = {n: recorded_on("xeon")[n] for n in ("straddling-jumps", "long-nops")} | recorded_on(
+    "turin"
+)
 NEWER = {n: time for n, time in TURIN.items() if not n.startswith("lines-")}
 RECORDED = NEWER | recorded_on("epyc")
 # What AMD and LLVM publish of that core.
@@ -57,6 +60,7 @@ def test_an_intel_cores_times_give_its_published_sizes():
     published = {
         "core.width": 5,
         "core.decode_width": 4,
+        "core.decode_bytes": 16,
         "core.rob": 352,
         "core.store_queue": 72,
         "core.ports.store": 2,
@@ -114,7 +118,8 @@ def test_jumps_that_are_never_predicted_have_no_history():
     def mispredicted(name):
         return 20 * int(name.rpartition("-")[2]) if "-jump-" in name else None
 
-    assert found_with(mispredicted)["branch.indirect_history"] == 0
+    found = found_with(mispredicted)
+    assert found["branch.indirect_history"] == found["branch.indirect_cycles"] == 0
 
 
 @pytest.mark.parametrize(("loads", "entries"), [(54, 56), (86, 0), (102, 0), (182, 0)])
@@ -127,9 +132,36 @@ def test_loads_have_a_scheduler_apart_only_if_no_other_queue_explains_it(loads, 
     assert found_with(window)["core.address_scheduler"] == entries
 
 
-def test_ice_lake_pairs_no_jumps():
+def test_ice_lake_pairs_no_jumps_and_is_slower_than_zen_5_at_indirect_ones():
     found = settings_of(findings_of(NEWER | recorded_on("xeon"), ZEN3, True))
-    assert not found["branch.taken_pairs"]
+    assert not found["branch.taken_pairs"] and found["branch.line_a_cycle"]
+    assert found["branch.indirect_cycles"] == 2
+    assert found_with(lambda _: None)["branch.indirect_cycles"] == 1
+
+
+def test_an_op_cache_that_holds_the_long_nops_leaves_the_decoders_rate_alone():
+    assert "core.decode_bytes" not in found_with(lambda _: None)
+
+
+@pytest.mark.parametrize(("indirect", "is_by_line", "rate"), [(1, False, 32), (3, True, 16)])
+def test_a_simulated_front_end_is_found_again(tmp_path, indirect, is_by_line, rate):
+    own = {
+        "branch.indirect_cycles": indirect,
+        "branch.line_a_cycle": is_by_line,
+        "core.decode_bytes": rate,
+    }
+    # The sizes of the larger tables are not at issue, and take long to simulate.
+    cases = [case for case in front_end.cases() if "scattered" not in case.name]
+    point = latencies.point_of(
+        "native",
+        load_machine("zen3"),
+        own | {"core.op_cache": 1536},
+        [latencies.CLOCK_CASE, *cases],
+        latencies.built("x86_64"),
+    )
+    times = latencies.nanoseconds_in(simulate([(point, tmp_path)])[0].output)
+    found = front_end.findings_of(latencies.in_cycles(TURIN) | latencies.in_cycles(times))
+    assert own.items() <= settings_of(found).items()
 
 
 @pytest.mark.parametrize(("excess", "release"), [(1, 0), (8, 15)])

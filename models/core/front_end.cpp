@@ -19,7 +19,9 @@ FrontEnd::FrontEnd(const Parameters& parameters, Pmu& pmu, Mmu& mmu, Hierarchy& 
     const Cycle taken = parameters[param::branch_taken_cycles];
     taken_cycles_ = {taken, taken + parameters[param::branch_second_level_cycles]};
     call_cycles_ = parameters[param::branch_call_cycles];
+    indirect_cycles_ = parameters[param::branch_indirect_cycles];
     takes_pairs_ = parameters[param::branch_taken_pairs];
+    counts_lines_ = takes_pairs_ || parameters[param::branch_line_a_cycle];
     thunk_cycles_ = parameters[param::branch_kernel_return_cycles];
     wrong_path_lines_ = parameters[param::branch_wrong_path_lines];
 }

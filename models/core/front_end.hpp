@@ -82,6 +82,8 @@ class FrontEnd {
                 branch.has(flag::call | flag::returns) || predictor_.has_many_targets();
             predicting_ = taken_cycles_[size_t{outcome == Outcome::second_level}] +
                           call_cycles_ * Cycle{is_call};
+            predicting_ = std::max(
+                predicting_, indirect_cycles_ * Cycle{branch.has(flag::returns | flag::indirect)});
             const Ticks whole = (supplied_ + ticks_a_cycle - 1) & -ticks_a_cycle;
             supplied_ = std::max(whole, block_began_ + ticks(predicting_));
             asked_at_ += predicting_;
@@ -156,7 +158,7 @@ class FrontEnd {
 
     // The functional machine tells only where a block's first page is.
     void fetch_line(BlockClock& clock, VirtAddr pc, const BlockRun& run, bool is_placed = true) {
-        if (takes_pairs_ && pc.line() == line_ + 1 && pc != target_) cross_line();
+        if (counts_lines_ && pc.line() == line_ + 1 && pc != target_) cross_line();
         line_ = pc.line();
         const Cycle now = clock.dispatch.next_cycle();
         const Cycle start = now - std::min(now - std::min(asked_at_, now), lead_.longest);
@@ -199,8 +201,10 @@ class FrontEnd {
     Cycle late_target_cycles_;
     std::array<Cycle, 2> taken_cycles_{};  // by the BTB's level
     Cycle call_cycles_ = 0;
+    Cycle indirect_cycles_ = 0;
     Cycle thunk_cycles_ = 0;
     bool takes_pairs_ = false;
+    bool counts_lines_ = false;
     Ticks a_slot_;
     FetchLead lead_;
     Ticks queued_ = 0;

@@ -74,6 +74,7 @@ inline Parameters parameters(const Overrides& overrides = {}) {
         walk_cache.nested_apart 0  walk_cache.latency 0  walk.step_cycles 0  walk.update_cycles 0
         nested_tlb.page_sizes any  nested_tlb.in_l2_tlb 0  nested_tlb.latency 0  nested_tlb.ways 0
         exception.fault_cycles 0  walk_cache.holds_huge 0  branch.call_cycles 0
+        branch.indirect_cycles 0  branch.line_a_cycle 0
         branch.kernel_return_cycles 0  core.ports.address 0  cache.l3.lifetime 0
         walk.design radix  tlb.prefetcher none  tlb.prefetcher.entries 64  prefetch.data streams
         tlb.sequential.degree 1  tlb.stride.entries 256  tlb.distance.entries 256

@@ -171,6 +171,30 @@ TEST(X86FrontEnd, WhereJumpsPairEachLineOfALoopTakesACycle) {
     EXPECT_NEAR(static_cast<double>(rig.measure(rounds)[Metric::cycles]) / 1000, 3, 0.05);
 }
 
+TEST(X86FrontEnd, ALineACycleAndSlowIndirectJumpsEachTakeTheirTime) {
+    const auto a_round = [](uint64_t is_by_line, size_t nops, std::string_view jump) {
+        const auto widest_nop = "\x66\x66\x66\x66\x66\x66\x2e\x0f\x1f\x84\x00\x00\x00\x00\x00"sv;
+        X86Machine rig{{{"branch.line_a_cycle", is_by_line},
+                        {"branch.indirect_cycles", 3U},
+                        {"core.width", 15U},
+                        {"core.rob", 256U}}};
+        Code code(nops, widest_nop);
+        code.push_back(jump);
+        const auto rounds = [&] {
+            for (int i = 0; i < 1000; ++i) rig.run(code, {}, true);
+        };
+        rounds();
+        return static_cast<double>(rig.measure(rounds)[Metric::cycles]) / 1000;
+    };
+    const auto direct = "\xeb\xfe"sv;
+    const auto by_rax = "\xff\xe0"sv;
+    EXPECT_NEAR(a_round(1, 0, direct), 1, 0.05);
+    EXPECT_NEAR(a_round(0, 0, by_rax), 3, 0.05);
+    EXPECT_NEAR(a_round(0, 14, direct), 1, 0.05);
+    EXPECT_NEAR(a_round(1, 14, direct), 4, 0.05);
+    EXPECT_NEAR(a_round(1, 14, by_rax), 6, 0.05);
+}
+
 TEST(X86Core, FailedForwardsThatWaitForTheirStoresDoNotOverlap) {
     const auto a_round = [](uint64_t waits) {
         X86Machine rig{

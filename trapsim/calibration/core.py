@@ -1,10 +1,9 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The core's widths, latencies and queues, each from the primitive that shows it alone."""
+"""The core's ports, latencies and queues, each from the primitive that shows it alone."""
 
-import math
 from collections.abc import Iterator
 
-from trapsim.calibration.curves import Curve, floor_of, knee, last_below
+from trapsim.calibration.curves import curve, floor_of, knee
 from trapsim.calibration.finding import Finding, Findings, within_limits
 from trapsim.validation.latencies import Case, Times
 
@@ -43,7 +42,7 @@ EXTRAS = {
 }
 OTHERS = (
     *("dependent-moves", "forwards", "operand-forwards", "divides32", "divides64"),
-    *("float-compares", "mfences", "flags", "calls", "independent-failures"),
+    *("float-compares", "mfences", "flags", "independent-failures"),
 )
 SLOW = ("flushes", "short-strings", "string-stores")
 # Each filler's entries, and the counts of fillers to try.
@@ -54,10 +53,6 @@ WINDOWS = {
     "core.scheduler": ("scheduler-window", 1, (*range(22, 110, 8), *range(118, 200, 20))),
     "core.address_scheduler": ("address-window", 1, (*range(14, 70, 4), *range(70, 200, 16))),
 }
-ZEROINGS = (480, 1024, 1280, 2048, 3072, 3840, 5632, 12_288)
-JUMPS = (4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048)
-SCATTERED_JUMPS = (2048, 3072, 4096, 6144, 8192, 12_288, 16_384, 24_576)
-DISTANCES = (3, 7, 11, 15, 23, 31, 47, 63, 79, 95, 127, 191)
 # By limit of memory renaming: a kernel that passes it, the multiplies of its chain, and its sizes.
 RENAMING = {
     "core.renamed_loads": ("many-forwards", 2, (8, 16, 24, 32, 40, 48, 64, 96, 128, 256)),
@@ -65,9 +60,6 @@ RENAMING = {
 }
 FORWARD_CYCLES = 4  # a load that is not renamed takes at least this
 SAME_WINDOW = 0.2  # two knees may be a step of their sizes apart
-PAIRED_JUMPS = 128  # some cores take two a cycle only in a tiny loop
-LOST_JUMP_CYCLES = 10  # half of them are mispredicted
-MISSING_TARGET_CYCLES = 22  # the decoder finds it, and only then is the L2 cache asked
 STRING_BYTES, SHORT_STRING_BYTES = 8192, 128
 
 
@@ -77,65 +69,8 @@ def cases() -> Iterator[Case]:
     yield from (Case(name, name, 1, 400) for name in SLOW)
     for kernel, _, sizes in WINDOWS.values():
         yield from (Case(f"{kernel}-{size}", kernel, size, 150) for size in sizes)
-    yield from (Case(f"zeroings-{size}", "zeroings", size, 40 * size) for size in ZEROINGS)
-    yield from (Case(f"jumps-{size}", "jumps", size, 32_768) for size in JUMPS)
-    yield from (Case(f"scattered-{n}", "scattered-jumps", n, 2 * n) for n in SCATTERED_JUMPS)
     for kernel, _, sizes in RENAMING.values():
         yield from (Case(f"{kernel}-{size}", kernel, size, 4096) for size in sizes)
-    for kernel in ("correlated-jump", "steady-jump"):
-        yield from (Case(f"{kernel}-{size}", kernel, size, 1500) for size in DISTANCES)
-
-
-def curve(cycles: Times, kernel: str) -> Curve:
-    parts = (name.rpartition("-") for name in cycles)
-    return {int(size): cycles[f"{kernel}-{size}"] for stem, _, size in parts if stem == kernel}
-
-
-def _front_end(cycles: Times) -> Iterator[tuple[str, float, str]]:
-    zeroings = floor_of(curve(cycles, "zeroings"))
-    cached, decoded = zeroings[min(zeroings)], zeroings[max(zeroings)]
-    yield "core.width", 1 / cached + 0.25, f"{1 / cached:.1f} zeroings a cycle"
-    yield "core.decode_width", 1 / decoded + 0.25, f"{1 / decoded:.1f} a cycle, in a long loop"
-    if size := knee(zeroings, 1.15):
-        larger = min(each for each in zeroings if each > size)
-        yield "core.op_cache", (size + larger) / 2, f"a loop slows between {size} and {larger}"
-
-
-def _takes_pairs(cycles: Times) -> bool:
-    return floor_of(curve(cycles, "jumps"))[PAIRED_JUMPS] < 0.75
-
-
-def _taken_branches(cycles: Times) -> Iterator[tuple[str, float, str]]:
-    jumps = floor_of(curve(cycles, "jumps"))
-    each, most = max(jumps[min(jumps)], 1), max(jumps)
-    yield "branch.taken_cycles", each, f"a jump takes {each:.1f}"
-    fitting = last_below(jumps, each + 0.5)
-    yield "branch.first_targets", fitting, "as many jumps are no slower"
-    # Of only twice as many, a part still hits the first level.
-    if most >= 4 * fitting:
-        yield "branch.second_level_cycles", jumps[most] - each, f"a loop of {most} jumps"
-    # The loop of calls has a jump too.
-    beyond = cycles["calls"] - (2 if _takes_pairs(cycles) else 3) * each
-    yield "branch.call_cycles", beyond / 2, "a call and a return, beyond jumps"
-
-
-def _indirect_history(cycles: Times) -> Iterator[tuple[str, float, str]]:
-    steady = curve(cycles, "steady-jump")
-    lost = {size: time - steady[size] for size, time in curve(cycles, "correlated-jump").items()}
-    # Noise in either loop can move a difference, so it is counted, and not searched for.
-    learnt = sum(time < LOST_JUMP_CYCLES / 2 for time in lost.values())
-    # A mitigation may turn the prediction of indirect jumps off.
-    is_predicting = steady[DISTANCES[-1]] < LOST_JUMP_CYCLES * DISTANCES[-1]
-    reach = DISTANCES[learnt - 1] + 1 if learnt and is_predicting else 0
-    yield "branch.indirect_history", reach, "a jump's target follows a branch that far back"
-
-
-def _target_buffer(cycles: Times) -> Iterator[tuple[str, float, str]]:
-    # Jumps that fill a buffer of four ways miss a little over half the time.
-    times = floor_of(curve(cycles, "scattered"))
-    jumps = last_below(times, min(times.values()) + 0.6 * MISSING_TARGET_CYCLES)
-    entries = 2 ** math.ceil(math.log2(jumps))
-    yield "branch.targets", entries, f"over {jumps} scattered jumps mostly miss"
 
 
 def _renaming(cycles: Times) -> Iterator[tuple[str, float, str]]:
@@ -194,10 +129,6 @@ def _numbers(cycles: Times) -> Iterator[tuple[str, float, str]]:
         if fillers := knee(curve(cycles, kernel), 1.4, 0.5):
             yield name, fillers * entries + 2 * entries, "as much keeps two misses from overlapping"
     yield from _renaming(cycles)
-    yield from _front_end(cycles)
-    yield from _taken_branches(cycles)
-    yield from _target_buffer(cycles)
-    yield from _indirect_history(cycles)
 
 
 def findings_of(cycles: Times) -> Findings:
@@ -211,7 +142,6 @@ def findings_of(cycles: Times) -> Findings:
         "core.forward_failure_waits": Finding(
             failures > cycles["failed-forwards"] / 2, f"independent ones take {failures:.1f}"
         ),
-        "branch.taken_pairs": Finding(_takes_pairs(cycles), f"a loop of {PAIRED_JUMPS} jumps"),
         "core.eliminates_moves": Finding(moves < 2, f"two moves and an add take {moves:.1f}"),
         "core.renames_memory": Finding(forwards < 3, f"a store and its load take {forwards:.1f}"),
         "core.renames_operands": Finding(operands < 3, f"with an indexed add, {operands:.1f}"),

@@ -31,3 +31,8 @@ def knee(curve: Curve, least_rise: float = 1.25, share: float = 0.35) -> int | N
     times = floor_of(curve)
     low, high = times[min(times)], times[max(times)]
     return last_below(times, low + share * (high - low)) if high > least_rise * low else None
+
+
+def curve(cycles: Mapping[str, float], kernel: str) -> Curve:
+    parts = (name.rpartition("-") for name in cycles)
+    return {int(size): cycles[f"{kernel}-{size}"] for stem, _, size in parts if stem == kernel}

@@ -4,8 +4,7 @@
 from collections.abc import Iterator, Mapping
 
 from trapsim.calibration import identity
-from trapsim.calibration.core import curve
-from trapsim.calibration.curves import crossing, floor_of, last_below
+from trapsim.calibration.curves import crossing, curve, floor_of, last_below
 from trapsim.calibration.finding import Finding, Findings, within_limits
 from trapsim.config.values import KIB, MIB, Value
 from trapsim.validation.latencies import LINE_BYTES, Case, Times

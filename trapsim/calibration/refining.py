@@ -7,8 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from trapsim.calibration import memory
-from trapsim.calibration.core import curve
-from trapsim.calibration.curves import crossing, floor_of
+from trapsim.calibration.curves import crossing, curve, floor_of
 from trapsim.calibration.finding import Finding, Findings, within_limits
 from trapsim.config.values import KIB, Value
 from trapsim.validation.latencies import LINE_BYTES, Case, Times

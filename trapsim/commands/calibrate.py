@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from trapsim.calibration import core, identity, interrupts, memory, refining
+from trapsim.calibration import core, front_end, identity, interrupts, memory, refining
 from trapsim.calibration.finding import Finding, Findings, settings_of, within_limits
 from trapsim.config.machine import Machine, load_machine
 from trapsim.config.parameters import PARAMETERS
@@ -48,7 +48,8 @@ def _check(out: Path, force: bool) -> None:
 
 
 def time_host(given: Mapping[str, Value], folder: Path) -> Times:
-    cases = [CLOCK_CASE, *core.cases(), *refining.CASES, *refining.PATTERNS, *memory.cases(given)]
+    cases = [CLOCK_CASE, *core.cases(), *front_end.cases(), *refining.CASES, *refining.PATTERNS]
+    cases += memory.cases(given)
     rounds = host.rounds_of(lambda: latencies.on_host(cases, folder), HOST_SECONDS)
     chosen = {}
     for case in cases:
@@ -77,7 +78,8 @@ def findings_of(times: Times, given: Mapping[str, Value], is_virtual: bool) -> F
     hertz = round(100 / times[CLOCK]) * 10**7
     cycles, given = in_cycles(times), {**given, "core.frequency": hertz}
     clock = {"core.frequency": Finding(hertz, "a chain of adds")}
-    return clock | core.findings_of(cycles) | memory.findings_of(cycles, given, is_virtual)
+    of_core = core.findings_of(cycles) | front_end.findings_of(cycles)
+    return clock | of_core | memory.findings_of(cycles, given, is_virtual)
 
 
 def _between_cores(folder: Path) -> Findings:

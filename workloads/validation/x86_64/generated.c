@@ -10,6 +10,7 @@
 #define HANDLERS 32L
 #define HANDLER_BYTES 76
 #define MOST_OPERATIONS 16384
+#define LONG_NOP "\x0f\x1f\x84\x00\x00\x00\x00\x00"
 #define CHAIN_BYTES (256L << 20)
 
 /* RDI counts the rounds. RSI points to two links, and then to a word to spare. */
@@ -72,6 +73,29 @@ static void make_jumps(void)
 {
 	begin_loop(MADV_HUGEPAGE);
 	REPEAT("\xeb\x0e\x90\x90\x90\x90\x90\x90\x90\x90\x90\x90\x90\x90\x90\x90", size - 1);
+	end_loop();
+}
+
+/* Each target is one NOP before the end of a line, and its jump is in the next. */
+static void make_straddling_jumps(void)
+{
+	long before = sizeof(LONG_NOP) - 1;
+
+	begin_loop(MADV_HUGEPAGE);
+	for (long i = 1; i < size; i++) {
+		char *target = loop + (i + 1) * LINE_BYTES - before;
+
+		jump_to(target);
+		end = target;
+		EMIT(LONG_NOP);
+	}
+	end_loop();
+}
+
+static void make_long_nops(void)
+{
+	begin_loop(MADV_HUGEPAGE);
+	REPEAT(LONG_NOP, size);
 	end_loop();
 }
 
@@ -277,6 +301,8 @@ static void run_rounds(long count)
 const struct kernel generated_kernels[] = {
 	{ "zeroings", run_operations, make_zeroings },
 	{ "jumps", run_operations, make_jumps },
+	{ "straddling-jumps", run_operations, make_straddling_jumps },
+	{ "long-nops", run_operations, make_long_nops },
 	{ "scattered-jumps", run_operations, make_scattered_jumps },
 	{ "page-jumps", run_operations, make_page_jumps },
 	{ "dispatch", run_operations, make_dispatch },
