@@ -63,6 +63,8 @@ _OF_OUR_CORE = _starting(
     *(
         "branch.call",
         "branch.indirect_history",
+        "branch.indirect_cycles",
+        "branch.line",
         "branch.kernel",
         "branch.tables",
         "branch.first",
