@@ -24,6 +24,7 @@ pytestmark = pytest.mark.usefixtures("figures")
 
 EXIT, ROB, GUESS = "vm.exit_cycles", "core.rob", "branch.counters"
 ERROR = {"platform": "a-board", "rows": 7, "mean_pct": 12.5, "worst_pct": 40.0}
+ERROR |= {"kind": "VM exits", "too_slow": 0}
 MACHINE = {
     "shipped": "juno-a57",
     "measured": {"commit": "", "benchmarks": [ERROR], "differences": []},
@@ -78,10 +79,37 @@ def test_a_report_leads_with_the_overhead_its_causes_and_the_machines_error(tmp_
     assert re.findall("<h2.*?>(.*)<", (tmp_path / "report.html").read_text())[0] == "The answer"
     assert "kvm against native, on job: +30.0% cycles One seed gives no interval." in text
     assert "causes: exits to EL2 +20.0; nested walks +12.0; caches and DRAM -3.0." in text
-    assert "On 7 microbenchmarks from a-board, the mean error was 12.5% and the worst 40.0%" in text
+    assert "For VM exits, on 7 measurements from a-board, the mean error was 12.5% and the" in text
+    assert "the worst 40.0%. The model was always too fast." in text
+    assert "error is unknown: memory accesses, kernel operations, IPIs." in text
     assert "trapsim sweep --system native,kvm --sensitivity" in text
     ranges = table_of(tmp_path, "assumed").set_index("parameter")["range"].to_dict()
     assert ranges == {ROB: "64 to 256", EXIT: "35 to 120", GUESS: "none stated"}
+
+
+def test_a_large_sweep_with_no_baseline_leads_with_its_extremes(tmp_path):
+    sizes = {1: 3000, 2: 3100, 3: 3200, 4: 3300, 5: 3400, 6: 3500, 7: 3600, 8: 2000, 9: 9000}
+    points = [
+        plain("native", cycles + 20 * seed, {ROB: size}, seed=seed)
+        for size, cycles in sizes.items()
+        for seed in (-1, 1)
+    ]
+    report(make_folder(tmp_path, points, {ROB: "count"}))
+    found = re.findall(
+        r"rob=(\d) on job: (\S+) cycles per .*? seeds: (\S+ to \S+)\.", text_of(tmp_path)
+    )
+    # There are 2,000 instructions. Two seeds 0.02 apart give 12.7 times 0.01.
+    assert found == [("8", "1.00", "0.87 to 1.13"), ("9", "4.50", "4.37 to 4.63")]
+    assert "--baseline KEY=VALUE" in text_of(tmp_path)
+
+
+def test_the_regions_with_the_most_walks_get_the_histograms(tmp_path, figures):  # noqa: F811
+    point = plain("native", 0) | {"regions": {}}
+    for region, walks in zip("abcde", (1, 30, 2, 50, 40), strict=True):
+        counts = {"walks": walks, "walks.latency.16": walks}
+        point["regions"] |= plain("", 1000, more=counts, region=region)["regions"]
+    report(make_folder(tmp_path, [point]))
+    assert [name[-1] for name in figures if name.startswith("walk-latencies")] == ["d", "e", "b"]
 
 
 def test_a_changed_machine_and_an_unmeasured_one_say_so(tmp_path):

@@ -181,7 +181,7 @@ def test_misses_that_were_not_looked_into_lead_to_the_trials(experiments):
     assert "--causes" in advice and "2M nested pages" in advice
     assert not list(advice_on_misses({"": replace(twice, trials={"a change": first})}))
     (text,) = paper_answer_section(twice).paragraphs
-    assert "Of its 8 published figures" in text and "close to 1 and misses 7" in text
+    assert "Of its 8 published figures" in text and "matches 1, misses 7 and leaves none" in text
 
 
 def test_extra_cycles_are_told_apart_by_context(experiments):

@@ -93,16 +93,31 @@ def test_recorded_errors_reach_the_manifest_of_that_machine(tmp_path, monkeypatc
     (out := tmp_path / "validate-juno-a57").mkdir()
     pages_in(tmp_path).mkdir()
     (out / "manifest.json").write_text(json.dumps({"commit": "abc"}))
-    uses = (("sets", 99), ("judges", -30), ("judges", 10))
-    rows = [("juno-a57", "board", "item", "native", use, "ns", 1, 1, error) for use, error in uses]
+    rows = [
+        ("juno-a57", "amd-seattle", item, "kvm", use, unit, 1, 1, error)
+        for item, use, unit, error in (
+            ("Random read of 1M, huge pages", "sets", "ns", 99),
+            ("hypercall", "judges", "cycles", -30),
+            ("I/O in user space", "judges", "cycles", 10),
+            ("memset", "judges", "MB/s", -20),
+            ("What small pages add: Random read of 1M, small pages", "difference", "ns", 5),
+        )
+    ]
     write_csv(out / hardware.FILE, (*hardware.NAMES, *hardware.NUMBERS), rows)
     record_machines(tmp_path, ["juno-a57"])
-    assert "| juno-a57 | board | 2 | 20 | 30 |" in (tmp_path / "pages/validation.md").read_text()
+    assert "| amd-seattle | 3 | 20 | 30 |" in (tmp_path / "pages/validation.md").read_text()
 
     monkeypatch.setattr(trust, "ERRORS", tmp_path / trust.ERRORS.name)
     point = grid(machine=own_machine(tmp_path, "core.rob = 64"), set=SMALL).cells[0].point
-    assert trust.of_machine(point.machine)["measured"]["benchmarks"] == [
-        {"platform": "board", "rows": 2, "mean_pct": 20, "worst_pct": 30}
+    measured, keys = trust.of_machine(point.machine)["measured"], "kind rows too_slow worst_pct"
+    assert [[own[key] for key in keys.split()] for own in measured["benchmarks"]] == [
+        ["memory accesses", 1, 1, 20],  # a lower bandwidth is slower
+        ["VM exits", 2, 1, 30],
+    ]
+    assert [own["mean_pct"] for own in (*measured["benchmarks"], *measured["differences"])] == [
+        20,
+        20,
+        5,
     ]
     assert trust.of_point(point)["changed"] == ["core.rob"]
     assert trust.of_machine(load_machine("neoverse-n1"))["measured"] is None

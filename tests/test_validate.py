@@ -14,7 +14,7 @@ from trapsim.validation import host, latencies, programs, public
 from trapsim.validation.comparison import Comparison, over_seeds
 from trapsim.validation.latencies import Case
 from trapsim.validation.measuring import totals_of
-from trapsim_analysis.hardware import read_rows, summary_of, tables_of
+from trapsim_analysis.hardware import KINDS, MEMORY, read_rows, summary_of, tables_of
 
 MACHINE = """
 base = "sandy-bridge"
@@ -84,7 +84,7 @@ def test_a_table_with_no_margins_opens(tmp_path):
     heading = "machine,platform,item,system,use,unit,real,simulated,error_pct"
     (tmp_path / "hardware.csv").write_text(f"{heading}\nm,p,i,kvm,judges,ns,2,3,50\n")
     shown, _ = tables_of(read_rows(tmp_path))
-    assert list(shown.rows()) == [["i", "kvm", "judges", "ns", "2", "3", "50"]]
+    assert list(shown.rows()) == [["i", "kvm", "validation", "ns", "2", "3", "50"]]
 
 
 def test_there_are_twelve_programs_or_more_of_five_kinds_whose_inputs_repeat():
@@ -177,3 +177,11 @@ def test_bad_input_is_refused(words, cause, tmp_path):
     done = trapsim("validate", *words, "--out", tmp_path / "out")
     assert done.returncode == 2 and cause in done.stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_only_loops_over_memory_count_as_memory_accesses():
+    rows = [row for each in public.platforms() for row in each.rows if row.use == "judges"]
+    for row in rows:
+        is_memory = "random" in row.item.lower() or row.item in ("memset", "memcpy")
+        assert (row.kind == MEMORY) == is_memory, row.item
+    assert {row.kind for row in rows} == set(KINDS)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""A cycle-level full-system simulator that measures what kernel protection costs."""
+"""A cycle-level full-system simulator that measures what translation and protection cost."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

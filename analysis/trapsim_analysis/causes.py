@@ -49,7 +49,7 @@ def draw_habit_moves(moves: pd.DataFrame, to: Target) -> None:
         axes, height = figure.subplots(), 0.8 / len(habits)
         for index, habit in enumerate(habits):
             places = [row - 0.4 + (index + 0.5) * height for row in range(len(moves))]
-            label = f'ending "{habit}"'
+            label = f'undoing "{habit}"'
             bars = axes.barh(places, moves[habit], height, color=COLOURS[index], label=label)
             axes.bar_label(bars, fmt="{:+z.0f}", fontsize=6, padding=2)
         axes.set_yticks(range(len(moves)), [wrapped(name, 24, 2) for name in moves["row"]])

@@ -14,6 +14,9 @@ NAMES = ("machine", "platform", "item", "system", "use", "unit")
 NUMBERS = ("real", "simulated", "error_pct")
 MARGIN = "margin_pct"
 FAR_PCT = 30
+USES = {"sets": "calibration", "judges": "validation"}
+# What a microbenchmark can time. Agreement on one of these says nothing of the others.
+MEMORY, KERNEL, EXITS, IPIS = KINDS = ("memory accesses", "kernel operations", "VM exits", "IPIs")
 
 
 def read_rows(folder: Path) -> pd.DataFrame:
@@ -47,6 +50,7 @@ def summary_of(rows: pd.DataFrame) -> pd.DataFrame:
 def tables_of(rows: pd.DataFrame) -> Iterator[Table]:
     for (machine, platform), own in rows.groupby(["machine", "platform"], sort=False):
         shown = own.drop(columns=["machine", "platform"]).dropna(axis=1, how="all")
+        shown["use"] = shown["use"].replace(USES)
         shown = shown.rename(columns={"error_pct": "error, %", MARGIN: "± 95%"})
         yield Table(f"{machine} {platform}", f"{machine} beside {platform}", shown, digits=3)
     if len(rows):

@@ -28,8 +28,10 @@ class _Trust(_Part):
 
 
 class _Error(_Part):
+    kind: str = "microbenchmarks"
     platform: str
     rows: int
+    too_slow: int | None = None
     mean_pct: float
     worst_pct: float
 

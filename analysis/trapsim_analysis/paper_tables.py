@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """The tables of a paper's experiment, which `reproduce` prints and the report holds."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -17,16 +18,32 @@ def named(experiment: str, name: str) -> str:
     return f"{experiment}-{name}" if experiment else name
 
 
+def as_settings(settings: Mapping[str, object]) -> str:
+    """As --set takes them."""
+    return ", ".join(
+        f"{name}={str(value).lower() if isinstance(value, bool) else value}"
+        for name, value in settings.items()
+    )
+
+
+def short_title(figure: Mapping[str, Any]) -> str:
+    """What stands before the colon, such as Table 2."""
+    return str(figure["title"]).partition(":")[0]
+
+
 def method_texts(reproduction: Reproduction) -> list[str]:
-    figures = reproduction.paper["figures"].values()
-    stand_ins = [figure["stand_in"] for figure in figures if figure.get("stand_in")]
-    return [f"{text}." for text in (reproduction.paper["method"], *stand_ins)]
+    figures = defaultdict(list)
+    for figure in reproduction.paper["figures"].values():
+        if figure.get("stand_in"):
+            figures[figure["stand_in"]].append(short_title(figure))
+    notes = (f"{', '.join(dict.fromkeys(titles))}: {text}" for text, titles in figures.items())
+    return [f"{text}." for text in (reproduction.paper["method"], *notes)]
 
 
 def platform_table(facts: Iterable[Mapping[str, Any]]) -> Table:
     def done(fact: Mapping[str, Any]) -> str:
-        settings = ", ".join(f"{name}={value}" for name, value in fact["settings"].items())
-        return ". ".join(filter(None, [settings, fact["ours"]]))
+        habit = f'The habit "{fact["habit"]}"' if fact.get("habit") else ""
+        return ". ".join(filter(None, [habit, as_settings(fact["settings"]), fact["ours"]]))
 
     rows = [(fact["fact"], fact["source"], done(fact)) for fact in facts]
     frame = pd.DataFrame(rows, columns=["fact", "source", "here"])
@@ -81,8 +98,8 @@ def _waiting_table(name: str, figure: Mapping[str, Any], reproduction: Reproduct
     for variant in figure["published"]:
         columns[f"{variant} busy"] = 100 * (1 - busy[baseline] / busy[variant])[items]
     title = (
-        f"{figure['title']}: idle and client cycles in % of the server's time on {baseline}, "
-        "and the loss in % if the server never waited"
+        f"{figure['title']}: idle cycles and any network client's, in % of the time on {baseline}, "
+        "and the loss in % without idle cycles"
     )
     return Table(f"{name}-waiting", title, _by_item(pd.DataFrame(columns)), 1)
 

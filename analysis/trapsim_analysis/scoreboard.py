@@ -29,7 +29,7 @@ UNIT_NAMES = {
     "overhead_pct": "% more time",
     "loss_pct": "% lost",
     "slowdown": "times",
-    "relative": "of the speed",
+    "relative": "relative speed",
     "share_pct": "%",
     "per_second": "a second",
 }

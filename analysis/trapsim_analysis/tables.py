@@ -33,7 +33,7 @@ LARGE = 1000
 HEADINGS = {
     "rode": "shared execution",
     "judging rows": "validation rows",
-    "its conditions": "paper's conditions",
+    "its conditions": "simulated, paper's conditions",
     "cheaper": "faster",
     "dearer": "slower",
     "telling rows": "non-trivial rows",

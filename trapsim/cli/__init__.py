@@ -14,7 +14,7 @@ from trapsim.terminal import note
 INTERRUPTED = 130
 
 app = typer.Typer(
-    help="A cycle-level full-system simulator that measures what kernel protection costs.",
+    help="A cycle-level full-system simulator that measures what translation and protection cost.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,

@@ -19,17 +19,29 @@ from trapsim_analysis import hardware
 from trapsim_analysis.manifest import MANIFEST
 
 
+def _error(kind: str, rows: pd.DataFrame) -> dict[str, Any]:
+    errors = rows["error_pct"]
+    is_slow = (errors > 0) != (rows["unit"] == "MB/s")
+    return {
+        "kind": kind,
+        "platform": ", ".join(rows["platform"].unique()),
+        "rows": len(rows),
+        "too_slow": int(is_slow.sum()),
+        "mean_pct": round(float(errors.abs().mean()), 1),
+        "worst_pct": round(float(errors.abs().max()), 1),
+    }
+
+
 def _errors(rows: pd.DataFrame) -> dict[str, Any]:
     """Of one machine. A row that set a parameter agrees by construction, and is left out."""
+    kind_of = {(each.name, row.item): row.kind for each in platforms() for row in each.rows}
+    items = rows["item"].str.replace(r"^What .*? adds?: ", "", regex=True)
+    rows = rows.assign(kind=[kind_of[key] for key in zip(rows["platform"], items, strict=True)])
     return {
         key: [
-            {
-                "platform": platform,
-                "rows": len(own),
-                "mean_pct": round(float(own["error_pct"].abs().mean()), 1),
-                "worst_pct": round(float(own["error_pct"].abs().max()), 1),
-            }
-            for platform, own in rows[rows["use"] == use].groupby("platform")
+            _error(kind, own)
+            for kind in hardware.KINDS
+            if len(own := rows[(rows["use"] == use) & (rows["kind"] == kind)])
         ]
         for key, use in (("benchmarks", "judges"), ("differences", "difference"))
     }

@@ -17,6 +17,7 @@ from trapsim.validation import latencies
 from trapsim.validation.comparison import Comparison
 from trapsim.validation.latencies import CLOCK, CLOCK_CASE, Case, Times
 from trapsim.validation.measuring import totals_of
+from trapsim_analysis import hardware
 
 FOLDER = ROOT / "configs/measurements"
 # Larger than the caches, as lmbench's own script makes it.
@@ -26,6 +27,12 @@ OPERATIONS = {"aarch64": "kernel-ops", "x86_64": "more-kernel-ops"}
 CYCLE = "a cycle, in microseconds"
 # A difference of less than this share of its row is within what the real runs can tell.
 LEAST_DIFFERENCE = 0.05
+KIND_OF_LOOP = {
+    "fstats": hardware.KERNEL,
+    **dict.fromkeys(("hypercalls", "trapped-registers"), hardware.EXITS),
+    **dict.fromkeys(("kernel-device", "user-device"), hardware.EXITS),
+    **dict.fromkeys(("ipis", "bare-ipis", "shootdowns"), hardware.IPIS),
+}
 
 
 class Measurement(files.Record):
@@ -48,6 +55,12 @@ class Measurement(files.Record):
     @property
     def setting(self) -> str:
         return self.variant or self.system
+
+    @property
+    def kind(self) -> str:
+        if self.lmbench or self.operation:
+            return hardware.KERNEL
+        return KIND_OF_LOOP.get(_case(self.case).kernel, hardware.MEMORY)
 
     def simulated(self, times: Times) -> float:
         if self.lmbench:

@@ -10,7 +10,8 @@ import pandas as pd
 from trapsim_analysis.answers import GROUPS, answers, headlines
 from trapsim_analysis.clock import on_the_clock
 from trapsim_analysis.comparison import CAUSES_NAMED, Reproduction
-from trapsim_analysis.measures import MEAN, matched, mpki
+from trapsim_analysis.measures import MEAN, confidence_interval, matched, mpki
+from trapsim_analysis.paper_tables import as_settings
 from trapsim_analysis.sections import Finding, Section, described
 from trapsim_analysis.sections.cases import (
     case_columns,
@@ -68,22 +69,36 @@ def _section(findings: Sequence[Finding], count: int, text: str, tables: list[Ta
     return Section(TITLE, [text], tables=tables, findings=findings)
 
 
+def _cpi_finding(subject: str, row: "pd.Series[Any]", titles: Mapping[str, str]) -> Finding:
+    details = []
+    if row["seeds"] > 1:
+        low, high = row["low"] / 1000, row["high"] / 1000
+        details.append(f"95% interval over {row['seeds']} seeds: {low:.2f} to {high:.2f}.")
+    largest = _largest(100 * row[GROUPS] / row["value"], titles, "")
+    details.append(f"Largest causes, in % of the cycles: {largest}.")
+    return Finding(subject, f"{row['value'] / 1000:.2f} cycles per instruction", details)
+
+
 def _without_baseline(stats: pd.DataFrame, units: Mapping[str, str]) -> Iterator[Section]:
     if not (causes := [name for name in stats["metric"].unique() if name.startswith("cycles.")]):
         return
-    stacks = stacks_of(mpki(on_the_clock(stats), *causes), stats)
-    titles = group_titles(stats["metric"].unique())
-    findings = []
-    for _, row in stacks[:MOST_FINDINGS].iterrows():
-        if total := row[GROUPS].sum():
-            largest = _largest(100 * row[GROUPS] / total, titles, "")
-            subject = f"{design_of(row, stats, units)} on {work_of(row)}"
-            result = f"{total / 1000:.2f} cycles per instruction"
-            findings.append(
-                Finding(subject, result, [f"Largest causes, in % of the cycles: {largest}."])
-            )
+    cases, by_cause = case_columns(stats), mpki(on_the_clock(stats), *causes)
+    by_seed = by_cause.groupby([*cases, "seed"], sort=False, dropna=False)[["value"]].sum()
+    rows = stacks_of(by_cause, stats).merge(confidence_interval(by_seed.reset_index()), on=cases)
+    rows = rows[rows["value"] > 0]
     text = "No point here has its baseline beside it, so there is no overhead."
-    yield _section(findings, len(stacks), text, [])
+    text += " To compare with one of the values, sweep with --baseline KEY=VALUE." * bool(units)
+    each = rows.groupby(["workload", "region"], sort=False)["value"]
+    if len(rows) > MOST_FINDINGS and each.size().max() > 2:
+        ends = pd.concat([each.idxmin(), each.idxmax()], axis=1).to_numpy()
+        rows = rows.loc[pd.unique(ends.ravel())]
+        text += " Each region is shown at its fewest and its most cycles per instruction."
+    titles = group_titles(stats["metric"].unique())
+    findings = [
+        _cpi_finding(f"{design_of(row, stats, units)} on {work_of(row)}", row, titles)
+        for _, row in rows[:MOST_FINDINGS].iterrows()
+    ]
+    yield _section(findings, len(rows), text, [])
 
 
 def answer_sections(views: Sequence[pd.DataFrame], units: Mapping[str, str]) -> Iterator[Section]:
@@ -124,7 +139,11 @@ def paper_answer_section(reproduction: Reproduction) -> Section:
     text = f"These are of the paper's first experiment, under its conditions. {POINTS}"
     if judged := verdicts[CLOSE] + verdicts[UNDECIDED] + verdicts[MISS]:
         text += (
-            f" Of its {judged} published figures that differ clearly from zero, the simulation is "
-            f"close to {verdicts[CLOSE]} and misses {verdicts[MISS]}. Any others are undecided."
+            f" Of its {judged} published figures that differ clearly from zero, the simulation "
+            f"matches {verdicts[CLOSE] or 'none'}, misses {verdicts[MISS] or 'none'} and leaves "
+            f"{verdicts[UNDECIDED] or 'none'} undecided."
         )
+    for name, own in reproduction.paper.get("variants", {}).items():
+        if name in reproduction.extra_percent.index.unique("system") and own["settings"]:
+            text += f" The variant {name} is {own['system']} with {as_settings(own['settings'])}."
     return _section(findings, len(findings), text, [])

@@ -21,6 +21,7 @@ from trapsim_analysis.paper_tables import (
     monitoring_tables,
     named,
     platform_table,
+    short_title,
     stack_tables,
     unit_label,
 )
@@ -29,6 +30,7 @@ from trapsim_analysis.sections import Picture, Section
 from trapsim_analysis.sections.answer import paper_answer_section
 from trapsim_analysis.sections.cores import core_sections
 from trapsim_analysis.sections.explanation import explanation_tables
+from trapsim_analysis.sections.summary import notes_on_base_loops
 from trapsim_analysis.sections.trust import trust_section
 from trapsim_analysis.stats import without_base_loops
 from trapsim_analysis.tables import Table
@@ -92,9 +94,17 @@ def paper_sections(
             *context_tables(name, reproduction),
             *explanation_tables(folder, rows.assign(baseline=paper["baseline"]), name),
         ]
-        title = "; ".join(figure["title"] for figure in paper["figures"].values()) or name
+        figures = paper["figures"].values()
+        titles = (short_title(each) if len(figures) > 2 else each["title"] for each in figures)
+        title = "; ".join(dict.fromkeys(titles)) or name
         texts, pictures = method_texts(reproduction), list(_pictures(name, reproduction))
-        yield Section(title, texts, pictures, tables, most_pictures=len(pictures))
+        yield Section(
+            title,
+            [*texts, *notes_on_base_loops(rows)],
+            pictures,
+            tables,
+            most_pictures=len(pictures),
+        )
         # Most cores of a paper's machine idle, which is not worth a figure.
         by_core = core_sections(without_base_loops(rows), {})
         yield from (replace(section, pictures=()) for section in by_core)

@@ -11,7 +11,6 @@ import pandas as pd
 from trapsim_analysis.builds import mixture
 from trapsim_analysis.loading import has_fixed_work
 from trapsim_analysis.sections import Section
-from trapsim_analysis.stats import BASE_SUFFIX
 from trapsim_analysis.tables import Table, printable
 
 MOST_OUTPUTS = 24
@@ -46,12 +45,6 @@ def warning_sections(manifest: Mapping[str, Any], stats: pd.DataFrame) -> Iterat
         paragraphs.append(
             f"Points with no overhead, because a window or a self-timed workload does different "
             f"work on each system: {unequal}. Do not compare their cycles as times."
-        )
-    if any(region.endswith(BASE_SUFFIX) for region in stats["region"].unique()):
-        paragraphs.append(
-            f"A region NAME{BASE_SUFFIX} times the loop of NAME without the operation, as lmbench "
-            "does. A paper's figures subtract it from NAME, so their percentages differ from "
-            "those of other tables, which list it as a region of its own."
         )
     if alarms := sorted({check for point in points for check in point.get("alarms", ())}):
         paragraphs.append(f"Alarms were raised: {', '.join(alarms)}.")

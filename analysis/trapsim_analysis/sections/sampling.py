@@ -45,6 +45,6 @@ def sampling_section(folder: Path, stats: pd.DataFrame) -> Section:
     rows = rows[rows["context"] == "all"].drop(columns=["context", "domain", "core"])
     text = (
         "Only windows were timed. Instructions, exits and faults are exact counts, and the rest "
-        f"are estimates. {SAMPLING} has the interval of each of the model's."
+        f"are estimates. {SAMPLING} has the intervals of the timing model's metrics."
     )
     return Section("Sampling", [text], tables=_tables(rows, stats))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from trapsim_analysis.builds import listed
 from trapsim_analysis.clock import PLACE, on_the_clock, time_metric
 from trapsim_analysis.explanation import read_profile
 from trapsim_analysis.figures import draw_stacks
@@ -14,7 +15,7 @@ from trapsim_analysis.measures import confidence_interval, matched, mpki, overhe
 from trapsim_analysis.sections import Picture, Section
 from trapsim_analysis.sections.cases import bar_panels, case_columns, stacks_of
 from trapsim_analysis.sections.explanation import FUNCTIONS_SHOWN
-from trapsim_analysis.stats import group_titles
+from trapsim_analysis.stats import BASE_SUFFIX, group_titles
 from trapsim_analysis.tables import Table
 
 
@@ -73,6 +74,15 @@ def _pictures(stats: pd.DataFrame, units: Mapping[str, str]) -> Iterator[Picture
         yield Picture(f"cycle-stacks {name}", f"The cycle stack. {name}", draw)
 
 
+def notes_on_base_loops(stats: pd.DataFrame) -> Iterator[str]:
+    if bases := [region for region in stats["region"].unique() if region.endswith(BASE_SUFFIX)]:
+        yield (
+            f"These regions time a loop without its operation, as lmbench does: {listed(bases)}. "
+            "A paper's figures subtract them, so their percentages differ from those of other "
+            "tables, which list them as regions of their own."
+        )
+
+
 def summary_section(
     folder: Path, stats: pd.DataFrame, units: Mapping[str, str], counters: Collection[str]
 ) -> Section:
@@ -81,4 +91,5 @@ def summary_section(
         if stats["seed"].nunique() > 1
         else "One seed, so there are no error bars. Another can move an overhead by a few points."
     )
-    return Section("Cycles", [text], _pictures(stats, units), _tables(folder, stats, counters))
+    texts = [text, *notes_on_base_loops(stats)]
+    return Section("Cycles", texts, _pictures(stats, units), _tables(folder, stats, counters))

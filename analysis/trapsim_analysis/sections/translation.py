@@ -54,6 +54,13 @@ def _rates(stats: pd.DataFrame, metrics: Mapping[str, str], per: str) -> pd.Data
     return rates.dropna(how="all").reset_index()
 
 
+def _most_walks_first(rows: pd.DataFrame, stats: pd.DataFrame) -> pd.DataFrame:
+    keys = ["workload", "region"]
+    walks = stats[stats["metric"] == "walks"].groupby(keys)["value"].sum()
+    ordered = rows.join(walks, keys).sort_values("value", ascending=False, kind="stable")
+    return ordered.drop(columns="value")
+
+
 def _histograms(rows: pd.DataFrame, units: Mapping[str, str]) -> Iterator[Picture]:
     columns = [name for name in rows.columns if name not in LATENCIES]
     by_figure = telling(rows, ["workload", "region"])
@@ -96,9 +103,12 @@ def translation_sections(stats: pd.DataFrame, units: Mapping[str, str]) -> Itera
             "Under nested paging, the smaller of a walk's two pages counts. A walk that ends in a "
             "fault has no page size."
         )
+    drawn = dict(views)
+    if "walk-latencies" in views:
+        drawn["walk-latencies"] = _most_walks_first(views["walk-latencies"], stats)
     pictures = (
         picture
-        for name, rows in views.items()
+        for name, rows in drawn.items()
         for picture in islice(_pictures(name, rows, units), MOST_OF_A_KIND)
     )
     tables = [Table(name, _title(name), rows, 3) for name, rows in views.items()]

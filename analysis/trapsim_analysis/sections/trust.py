@@ -14,6 +14,7 @@ from trapsim_analysis.assumptions import END, ranked, read_trials
 from trapsim_analysis.builds import listed
 from trapsim_analysis.figures import draw_tornado
 from trapsim_analysis.folder import SENSITIVITY
+from trapsim_analysis.hardware import KINDS
 from trapsim_analysis.measures import matched
 from trapsim_analysis.sections import Picture, Section, described, split, telling
 from trapsim_analysis.sections.answer import MOST_FINDINGS, in_percent
@@ -25,31 +26,44 @@ SCOPE = (
     "ticks, after a fresh boot. It does not cover the model's error against hardware, or the "
     "parameters that a machine file assumes."
 )
-KINDS = {"benchmarks": "microbenchmark{}", "differences": "difference{} between microbenchmarks"}
+COMPARED = {"benchmarks": "measurement{}", "differences": "difference{} between measurements"}
 
 Points = Sequence[Mapping[str, Any]]
 
 
-def _measured(measured: Mapping[str, Any]) -> str:
-    return ". ".join(
-        f"On {own['rows']} {kind.format('s' * (own['rows'] != 1))} from {own['platform']}, "
-        f"the mean error was {own['mean_pct']:.1f}% and the worst {own['worst_pct']:.1f}%"
-        for key, kind in KINDS.items()
-        for own in measured[key]
-    )
+def _sentence(own: Mapping[str, Any], compared: str) -> str:
+    count, kind = own["rows"], own.get("kind", "microbenchmarks")
+    errors = f"the mean error was {own['mean_pct']:.1f}% and the worst {own['worst_pct']:.1f}%"
+    errors = errors if count > 1 else f"the error was {own['mean_pct']:.1f}%"
+    if compared == "benchmarks" and own.get("too_slow") in (0, count):
+        errors += f". The model was {'always ' * (count > 1)}too "
+        errors += "slow" if own["too_slow"] else "fast"
+    what = COMPARED[compared].format("s" * (count != 1))
+    return f"For {kind}, on {count} {what} from {own['platform']}, {errors}."
 
 
-def _error(name: str, record: Mapping[str, Any], points: Points) -> str:
+def _measured(measured: Mapping[str, Any]) -> Iterator[str]:
+    for compared in COMPARED:
+        if measured[compared]:
+            yield " ".join(_sentence(own, compared) for own in measured[compared])
+    kinds = {own.get("kind") for own in measured["benchmarks"]}
+    if None not in kinds and (lacking := [kind for kind in KINDS if kind not in kinds]):
+        yield f"These were not validated, so their error is unknown: {', '.join(lacking)}."
+
+
+def _error(name: str, record: Mapping[str, Any], points: Points) -> Iterator[str]:
     shipped, measured = record["shipped"], record["measured"]
-    if not measured or not _measured(measured):
-        return f"No measurement against hardware is recorded for {name}, so its error is unknown."
+    if not measured or not any(measured[compared] for compared in COMPARED):
+        yield f"No measurement against hardware is recorded for {name}, so its error is unknown."
+        return
+    start = f"The machine {shipped} was compared with real hardware."
     if changed := sorted({key for point in points for key in point["trust"]["changed"]}):
-        return (
+        start = (
             f"Points here differ from the shipped {shipped} in {listed(changed)}, and no hardware "
-            f"was measured with those changes. These errors are of {shipped} as it is shipped. "
-            f"{_measured(measured)}."
+            f"was measured with those changes. These errors are of {shipped} as it is shipped."
         )
-    return f"The machine {shipped} was compared with real hardware. {_measured(measured)}."
+    first, *rest = _measured(measured)
+    yield from (f"{start} {first}", *rest)
 
 
 def _errors(manifest: Mapping[str, Any]) -> Iterator[str]:
@@ -58,7 +72,7 @@ def _errors(manifest: Mapping[str, Any]) -> Iterator[str]:
         if point.get("trust") and point.get("backend", manifest.get("backend")) != "gem5":
             by_machine[point["trust"]["machine"]].append(point)
     for name, points in by_machine.items():
-        yield _error(name, manifest["machines"][name], points)
+        yield from _error(name, manifest["machines"][name], points)
     if any(point.get("backend", manifest.get("backend")) == "gem5" for point in manifest["points"]):
         yield "The gem5 backend has not been compared with hardware, so its error is unknown."
     if not all(point.get("trust") for point in manifest["points"]):
@@ -75,7 +89,8 @@ def _assumed(manifest: Mapping[str, Any]) -> pd.DataFrame:
     for machine, name in dict.fromkeys((t["machine"], n) for t in trusts for n in t["assumed"]):
         if name not in varied:
             own = manifest["machines"][machine]["assumptions"][name]
-            ends = " to ".join(own["ends"]) or "none stated"
+            are_numbers = all(end[:1].isdigit() for end in own["ends"])
+            ends = (" to " if are_numbers else " or ").join(own["ends"]) or "none stated"
             rows.append((machine, name, own["value"], ends, own["inherited_from"], not own["ends"]))
     columns = ["machine", "parameter", "value", "range", "inherited from", "lacks_range"]
     return pd.DataFrame(rows, columns=columns).sort_values(["lacks_range", "parameter"])
@@ -134,8 +149,8 @@ def trust_section(
     lacking = int(assumed.pop("lacks_range").sum())
     if len(assumed):
         texts.append(
-            f"Assumed parameters that can affect these points: {len(assumed)}. Those with no "
-            f"stated range, which cannot be ranked: {lacking}."
+            f"Assumed parameters that can affect these points: {len(assumed)}. Those with a "
+            f"stated range: {len(assumed) - lacking}."
         )
         tables.append(Table("assumed", "The assumed parameters", assumed, is_folded=True))
     if (folder / SENSITIVITY).exists():
@@ -144,9 +159,9 @@ def trust_section(
     elif len(assumed) > lacking:
         command = (manifest.get("sweep") or {}).get("command", "")
         if command and len(matched(stats)):
-            texts.append("This command ranks the others by how far they move the overhead:")
+            texts.append("This command ranks those by how far they move the overhead:")
             command += " --sensitivity"
         else:
-            texts.append("To rank the others, sweep a system and its baseline with --sensitivity.")
+            texts.append("To rank those, sweep a system and its baseline with --sensitivity.")
             command = ""
     return Section("How far to trust it", texts, pictures, tables, command=command)

@@ -54,10 +54,10 @@ def validation_sections(folder: Path) -> Iterator[Section]:
     rows = hardware.read_rows(folder)
     if len(rows):
         text = (
-            "Rows marked 'judges' are validation data: no parameter was set from them. Rows marked "
-            "'sets' are calibration data, so their agreement shows nothing. A 'difference' is one "
-            "row minus another. With several seeds a row is their mean, and '± 95%' is half of its "
-            "error's interval, in percentage points. The real value is taken as exact."
+            "No parameter was set from a validation row. Calibration rows did set parameters, so "
+            "their agreement shows nothing. A difference is one row minus another. With several "
+            "seeds a row is their mean, and '± 95%' is half of its error's interval, in percentage "
+            "points. The real value is taken as exact."
         )
         *each, summary = hardware.tables_of(rows)
         yield Section(
