@@ -10,7 +10,10 @@ from conftest import SMALL, trapsim
 from trapsim.commands import bench, bench_long, bench_sweeps
 
 
-@pytest.mark.parametrize(("machine", "isa"), [("juno-a57", "aarch64"), ("sandy-bridge", "x86_64")])
+@pytest.mark.parametrize(
+    ("machine", "isa"),
+    [("juno-a57", "aarch64"), pytest.param("sandy-bridge", "x86_64", marks=pytest.mark.long)],
+)
 def test_bench_gives_seven_speeds_a_workload(machine, isa, monkeypatch, capsys):
     monkeypatch.setattr(bench, "WORKLOADS", {"pipe": {"workload.percent": 1}})
     monkeypatch.setattr(bench_long, "PASSES", 2)

@@ -94,6 +94,7 @@ def test_each_part_has_what_freeing_it_saves(
     assert total(plain, "chase")[TRANSLATION].sum() > total(plain, "chase")["cycles"] / 10
 
 
+@pytest.mark.long
 def test_what_more_walkers_save_is_translations(command, guest_program):
     stats = command(
         *("sweep", "--system=native", "--machine=zen3", "--no-report"),
